@@ -1,0 +1,74 @@
+"""Measure a course's tests: do they catch each wrong solution, and accept each right one?"""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+from nnspec.authoring.mistakes import read_mistakes
+from nnspec.authoring.template import read_reference
+from nnspec.errors import AuthoringError
+from nnspec.intake.folders import Submission
+from nnspec.judge.grading import Task
+from nnspec.judge.launch import Launcher
+from nnspec.judge.plan import Plan
+from nnspec.judge.pool import grade_all
+from nnspec.reports.results import ExerciseResult
+from nnspec.testing.course import Course
+
+
+@dataclasses.dataclass
+class Subject:
+    """One solution of one exercise, and how it has fared so far."""
+
+    kind: str
+    """`right` or `mistake`."""
+    name: str
+    exercise: str
+    sources: dict[str, str]
+    misjudged: dict[int, str] = dataclasses.field(default_factory=dict)
+    """The seeds on which it got the wrong verdict, with the message."""
+    slipped_past_public: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.exercise}/{self.name}"
+
+    def record(self, seed: int, result: ExerciseResult, hidden: set[str]) -> None:
+        if result.status == "ungraded":
+            raise AuthoringError(f"{self} could not be graded. {result.message}")
+        if self.kind == "mistake" and "\nNameError" in result.message:
+            raise AuthoringError(f"The mistake {self} is only a typing error.\n{result.message}")
+        if (result.status == "passed") != (self.kind == "right"):
+            self.misjudged[seed] = result.message
+        failed = {p.name for p in result.properties if p.status not in ("passed", "not run")}
+        self.slipped_past_public |= failed <= hidden
+
+
+def subjects(course: Course, exercises: Iterable[str]) -> list[Subject]:
+    """The reference, the second right solutions and the known mistakes of these exercises."""
+    reference = read_reference(course.reference)
+    alternatives = read_reference(course.reference / "alternatives")
+    chosen, found = list(exercises), []
+    for name in chosen:
+        found.append(Subject("right", "reference", name, reference))
+        if f"{course.homes[name]}.py" in alternatives:
+            found.append(Subject("right", "alternative", name, reference | alternatives))
+    modules = list(dict.fromkeys(course.homes[name] for name in chosen))
+    for mistake in read_mistakes(course.reference, modules):
+        if mistake.exercise in chosen or mistake.exercise not in course.exercises:
+            sources = mistake.apply(reference)
+            found.append(Subject("mistake", mistake.name, mistake.exercise, sources))
+    return found
+
+
+def examine(
+    plan: Plan, launchers: list[Launcher], all_: list[Subject], seed: int
+) -> Iterator[None]:
+    """Grade every subject on one seed's plan, yielding after each."""
+    tasks = (
+        Task(Submission(str(index), each.sources), [each.exercise], stop_early=True)
+        for index, each in enumerate(all_)
+    )
+    for result in grade_all(plan, launchers, tasks):
+        subject = all_[int(result.id)]
+        hidden = {prop.name for prop in plan.course.properties[subject.exercise] if prop.hidden}
+        subject.record(seed, result.exercises[subject.exercise], hidden)
+        yield

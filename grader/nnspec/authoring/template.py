@@ -1,0 +1,62 @@
+"""Make the student's stubs from the reference, by cutting out what lies between the markers."""
+
+import ast
+import re
+import sys
+from pathlib import Path
+
+from nnspec.errors import AuthoringError
+
+_MARKER = re.compile(r"(\s*)#\s*(BEGIN|END)\s+SOLUTION\s*", re.IGNORECASE)
+
+
+def read_reference(folder: Path) -> dict[str, str]:
+    """The text of each file of the reference."""
+    return {path.name: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.py"))}
+
+
+def blank(source: str, file: str) -> str:
+    """A solution inside a function becomes `raise NotImplementedError`. Any other is removed."""
+    kept: list[str] = []
+    opened, indent = 0, ""
+    for number, line in enumerate(source.split("\n"), 1):
+        marker = _MARKER.fullmatch(line)
+        if marker is None:
+            kept += [] if opened else [line]
+        elif (marker[2].upper() == "BEGIN") == bool(opened):
+            problem = "comes before the last one has ended" if opened else "has no BEGIN SOLUTION"
+            raise AuthoringError(f"{file}, line {number}: {line.strip('# ')} {problem}.")
+        elif opened:
+            kept += [f"{indent}raise NotImplementedError"] if indent else []
+            opened = 0
+        else:
+            opened, indent = number, marker[1]
+    if opened:
+        raise AuthoringError(f"{file}, line {opened}: BEGIN SOLUTION has no END SOLUTION.")
+    return re.sub(r"\n{4,}", "\n\n\n", "\n".join(kept)).rstrip("\n") + "\n"
+
+
+def spans(source: str) -> dict[str, slice]:
+    """Where each top-level function and class stands in `source`, without its final line feed."""
+    starts = [0, *(found.end() for found in re.finditer("\n", source + "\n"))]
+    found = {}
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            last = node.end_lineno or node.lineno
+            while (
+                _MARKER.fullmatch(line := source[starts[last] :].partition("\n")[0])
+                and line[0] == " "
+            ):
+                last += 1
+            found[node.name] = slice(starts[first - 1], starts[last] - 1)
+    return found
+
+
+def stubs(reference: dict[str, str]) -> dict[str, str]:
+    return {file: blank(source, file) for file, source in reference.items()}
+
+
+if __name__ == "__main__":
+    for name, text in stubs(read_reference(Path(sys.argv[1]))).items():
+        Path(sys.argv[2], name).write_text(text, encoding="utf-8")

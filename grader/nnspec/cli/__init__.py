@@ -1,0 +1,1 @@
+"""The `nnspec` command. Each command imports its work late, so that `--help` is quick."""

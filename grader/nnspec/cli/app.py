@@ -1,0 +1,137 @@
+"""The commands and their options."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+import nnspec
+from nnspec.errors import NnspecError
+
+app = typer.Typer(
+    help=nnspec.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+AssignmentFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--assignment",
+        metavar="FILE",
+        help="Default: ./assignment.toml if there is one, else every exercise.",
+    ),
+]
+CourseFolder = Annotated[
+    Path | None,
+    typer.Option("--course", metavar="DIR", help="A course of your own. Default: nnspec's."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Submissions at a time. Default: one per core."),
+]
+
+
+def _assignment(given: Path | None) -> Path | None:
+    from nnspec.intake.assignment import FILE_NAME
+
+    if given is None and Path(FILE_NAME).is_file():
+        console.print(f"Using {FILE_NAME}.")
+        return Path(FILE_NAME)
+    return given
+
+
+@app.command()
+def grade(
+    submissions: Annotated[Path, typer.Argument(help="A folder with one folder per student.")],
+    assignment: AssignmentFile = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go.")] = Path("results"),
+    jobs: Jobs = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Default: a secret one, made once and kept with the results."
+        ),
+    ] = None,
+    single: Annotated[bool, typer.Option("--single", help="The folder is one student's.")] = False,
+    trust_code: Annotated[
+        bool, typer.Option("--trust-code", help="Run the code unconfined, with all your rights.")
+    ] = False,
+    course: CourseFolder = None,
+) -> None:
+    """Grade a class. Exits with 1 if anyone could not be graded."""
+    from nnspec.cli.grade import grade_class
+
+    rows = grade_class(
+        console, submissions, out, _assignment(assignment), course, jobs, seed, single, trust_code
+    )
+    raise typer.Exit(any(row.score is None for row in rows))
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the class goes.")] = Path("demo"),
+    jobs: Jobs = None,
+) -> None:
+    """Build a sample class of 30 and grade it."""
+    from nnspec.cli.demo import run_demo
+
+    raise typer.Exit(any(row.score is None for row in run_demo(console, out, jobs)))
+
+
+@app.command()
+def audit(
+    exercise: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An exercise or a file. May repeat.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to try.")] = 1,
+    first_seed: Annotated[int, typer.Option(metavar="N", help="The first of them.")] = 0,
+    jobs: Jobs = None,
+    course: CourseFolder = None,
+) -> None:
+    """Measure the tests on known wrong and right solutions. Exits with 1 on a wrong verdict."""
+    from nnspec.cli.audit import run_audit
+
+    tried = range(first_seed, first_seed + seeds)
+    raise typer.Exit(not run_audit(console, course, exercise, tried, jobs))
+
+
+@app.command()
+def doctor() -> None:
+    """Show what protection this machine gives. Exits with 1 if `grade` would refuse to run."""
+    from nnspec.judge import protection
+
+    findings = protection.examine()
+    for finding in findings:
+        console.print(
+            "yes " if finding.holds else "NO  ", end="", style="green" if finding.holds else "red"
+        )
+        console.print(f"{finding.name} ({finding.detail})")
+    if not all(finding.holds for finding in findings):
+        console.print(f"\n`nnspec grade` will refuse to run here. {protection.WAYS_OUT}")
+        raise typer.Exit(1)
+    console.print("\nThis machine can grade code that you do not trust.")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        console.print(f"nnspec {nnspec.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except (NnspecError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Drive the sandboxes and decide every verdict, outside them."""

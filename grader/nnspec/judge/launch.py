@@ -1,0 +1,147 @@
+"""Start sandboxes: forked from the warm process on Linux, or each from cold elsewhere."""
+
+import json
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol, Self
+
+import msgspec
+
+from nnspec.errors import GraderFault
+from nnspec.sandbox.protocol import Warmup
+
+CAN_FORK = sys.platform == "linux"
+ONE_CPU_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "CUDA_VISIBLE_DEVICES": "",  # A process that has touched CUDA cannot fork.
+}
+_PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT")
+_NUMBER = struct.Struct("<i")
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from nnspec.sandbox import warm; getattr(warm, sys.argv[2])(*sys.argv[3:])"
+)
+
+
+class Launcher(Protocol):
+    """Runs one sandbox at a time."""
+
+    folder: Path
+
+    def start(self) -> tuple[int, socket.socket]:
+        """Return the new sandbox's process id and channel."""
+
+    def stop(self) -> int:
+        """Kill it if it still runs, and return its exit code."""
+
+
+def _spawn(main: str, folder: Path, channels: Sequence[socket.socket]) -> subprocess.Popen[bytes]:
+    """Start a new Python that has none of this process's memory or environment."""
+    descriptors = [channel.fileno() for channel in channels]
+    path = json.dumps([os.path.abspath(entry) for entry in sys.path if entry])
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _START, path, main, str(folder), *map(str, descriptors)],
+        env={"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", **ONE_CPU_THREAD}
+        | {name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        cwd=folder,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        pass_fds=descriptors if sys.platform != "win32" else (),
+        start_new_session=True,  # Ctrl-C must not look like a student's crash.
+    )
+
+
+def _tell(process: subprocess.Popen[bytes], warmup: Warmup, then: bytes = b"") -> None:
+    assert process.stdin is not None
+    message = msgspec.msgpack.encode(warmup)
+    try:
+        with process.stdin:
+            process.stdin.write(_NUMBER.pack(len(message)) + message + then)
+    except OSError as error:
+        raise GraderFault("The sandbox's parent process did not start.") from error
+
+
+class _Forking:
+    def __init__(self, folder: Path, control: socket.socket) -> None:
+        self.folder, self._control = folder, control
+
+    def start(self) -> tuple[int, socket.socket]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            return self._ask([theirs.fileno()]), ours
+
+    def stop(self) -> int:
+        return self._ask([])
+
+    def _ask(self, descriptors: list[int]) -> int:
+        try:
+            socket.send_fds(self._control, [b"."], descriptors)
+            return _NUMBER.unpack(self._control.recv(_NUMBER.size, socket.MSG_WAITALL))[0]
+        except (OSError, struct.error) as error:
+            raise GraderFault("The sandbox's parent process has ended.") from error
+
+
+class _Spawning:
+    def __init__(self, folder: Path, warmup: Warmup) -> None:
+        self.folder, self._warmup = folder, warmup
+
+    def start(self) -> tuple[int, socket.socket]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = _spawn("main_single", self.folder, [theirs])
+            shared = b""
+            if sys.platform == "win32":
+                shared = theirs.share(self._process.pid)
+            _tell(self._process, self._warmup, shared)
+        return self._process.pid, ours
+
+    def stop(self) -> int:
+        self._process.kill()
+        return self._process.wait()
+
+
+class Sandboxes:
+    """Owns the warm process. Create it early: it imports PyTorch while the caller does."""
+
+    def __init__(self, jobs: int, fork: bool = CAN_FORK) -> None:
+        self._root = Path(tempfile.mkdtemp(prefix="nnspec-")).resolve()
+        self._folders = [self._root / str(slot) for slot in range(jobs if fork else 1)]
+        for folder in self._folders:
+            (folder / "scratch").mkdir(parents=True)
+        self._controls: list[socket.socket] = []
+        self._warm = None
+        if fork:
+            pairs = [socket.socketpair() for _ in self._folders]
+            self._controls = [ours for ours, _ in pairs]
+            self._warm = _spawn("main_forking", self._root, [theirs for _, theirs in pairs])
+            for _, theirs in pairs:
+                theirs.close()
+
+    def launchers(self, warmup: Warmup) -> list[Launcher]:
+        """Finish warming up, and return one launcher for each job. Call it once."""
+        if self._warm is None:
+            if warmup.confined:
+                raise GraderFault("Sandboxes can be confined on Linux only.")
+            return [_Spawning(self._folders[0], warmup)]
+        _tell(self._warm, warmup)
+        return [_Forking(*pair) for pair in zip(self._folders, self._controls, strict=True)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for control in self._controls:
+            control.close()
+        if self._warm is not None:
+            self._warm.kill()  # The kernel then kills the keepers, and their sandboxes.
+            self._warm.__exit__(None, None, None)
+        shutil.rmtree(self._root, ignore_errors=True)

@@ -1,0 +1,78 @@
+"""Find out what protection this machine gives, by trying it in a process of its own."""
+
+import dataclasses
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+WAYS_OUT = """\
+Student code would run with all your rights. You can:
+  - grade on Linux 5.13 or newer, with Landlock on and libseccomp installed;
+  - grade in a Linux container on such a kernel (ci/Dockerfile);
+  - add --trust-code, if you have read the code or wrote it yourself."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    name: str
+    holds: bool
+    detail: str = ""
+
+
+def examine() -> list[Finding]:
+    """Confine a new process as a sandbox would be, and report what it then cannot do."""
+    if sys.platform != "linux":
+        return [Finding("Confinement", False, f"needs Linux, and this is {sys.platform}")]
+    start = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as p; p._probe(sys.argv[1])"
+    with tempfile.TemporaryDirectory(prefix="nnspec-") as folder:
+        probe = subprocess.run(
+            [sys.executable, "-c", start, folder], capture_output=True, text=True
+        )
+    if probe.returncode:
+        cause = probe.stderr.strip().split("\n")[-1] or f"exit code {probe.returncode}"
+        return [Finding("Confinement", False, f"could not be set up: {cause}")]
+    return [Finding(*finding) for finding in json.loads(probe.stdout)]
+
+
+def _probe(folder: str) -> None:
+    from landlock import landlock_abi_version
+
+    from nnspec.sandbox import confine
+
+    scratch, private = Path(folder, "scratch"), Path(folder, "private")
+    scratch.mkdir()
+    private.write_text("private")
+    landlock = f"Landlock version {landlock_abi_version()}"
+    lock_down = confine.prepare(scratch, [])
+    confine.limit_resources(memory_mb=64, disk_mb=1)
+    lock_down()
+    parent = os.getppid()
+    attempts: list[tuple[str, str, Callable[[], object]]] = [
+        ("Cannot read other files", landlock, private.read_text),
+        ("Cannot write outside its scratch folder", landlock, lambda: private.write_text("")),
+        ("Cannot inspect other processes", landlock, Path(f"/proc/{parent}/cmdline").read_bytes),
+        ("Cannot change a file's permissions", "seccomp", lambda: private.chmod(0o600)),
+        ("Cannot open a socket", "seccomp", socket.socket),
+        ("Cannot send signals", "seccomp", lambda: os.kill(parent, 0)),
+        ("Cannot start processes", "seccomp", lambda: os.fork() or os._exit(0)),
+        ("Memory is limited", "rlimit", lambda: bytearray(256 << 20)),
+        (
+            "Files are limited in size",
+            "rlimit",
+            lambda: (scratch / "a").write_bytes(bytes(2 << 20)),
+        ),
+    ]
+    print(json.dumps([(name, _fails(attempt), means) for name, means, attempt in attempts]))
+
+
+def _fails(attempt: Callable[[], object]) -> bool:
+    try:
+        attempt()
+    except (OSError, MemoryError):
+        return True
+    return False

@@ -1,0 +1,95 @@
+"""One submission's sandbox, replaced whenever it dies."""
+
+import msgspec
+
+from nnspec.intake.assignment import Limits
+from nnspec.judge.launch import Launcher
+from nnspec.judge.process import Ended, Sandbox, TooSlowOverall
+from nnspec.sandbox import faults
+from nnspec.sandbox.loader import MAX_NOTES
+from nnspec.sandbox.protocol import Batch, Load, Note, Watch, Work
+
+MAX_SKIPS = 12
+"""After this many top-level statements have stopped a sandbox, only definitions are run."""
+_LOAD_FACTOR = 3
+"""A file's top level may take this many times the limit that holds for each statement of it."""
+_GARBLED = "The reply was garbled: the code wrote to the grader's channel"
+
+
+class Session:
+    def __init__(self, launcher: Launcher, work: Work, limits: Limits) -> None:
+        self.work, self.limits, self._launcher = work, limits, launcher
+        self.notes: dict[Note, None] = {}
+        self.served: set[str] = set()
+        """The exercises that the present sandbox has run."""
+        self._sandbox: Sandbox | None = None
+        self._loaded: set[str] = set()
+        self._hopeless: dict[str, Ended] = {}
+
+    def close(self) -> None:
+        sandbox, self._sandbox = self._sandbox, None
+        self.served, self._loaded = set(), set()
+        if sandbox is not None:
+            sandbox.close()
+
+    def call(self, calls: list[bytes], watch: Watch, seconds: float) -> tuple[list[bytes], float]:
+        """Return the replies to at least the first call, and the CPU time used."""
+        module = self.work.homes[watch.exercise]
+        while True:
+            if module in self._hopeless:
+                raise self._hopeless[module]
+            loading = True
+            try:
+                sandbox = self._load(module)
+                loading = False
+                self.served.add(watch.exercise)
+                reply, used = sandbox.ask(Batch(calls, watch), seconds)
+                replies = _decode(reply, list[bytes])
+                if not 0 < len(replies) <= len(calls):
+                    raise Ended("error", _GARBLED)
+                return replies, used
+            except Ended as ended:
+                disturbed = loading and bool(self.served)
+                self.close()
+                if (disturbed and ended.status != "timeout") or self._can_avoid(ended, loading):
+                    continue
+                if loading:
+                    self._hopeless[module] = ended
+                raise
+
+    def _load(self, module: str) -> Sandbox:
+        if self._sandbox is None:
+            self._sandbox = Sandbox(self._launcher, self.work, self.limits)
+        if module not in self._loaded:
+            seconds = self.limits.cpu_seconds
+            reply, _ = self._sandbox.ask(Load(module), _LOAD_FACTOR * seconds, seconds)
+            for note in _decode(reply, list[Note])[:MAX_NOTES]:
+                self.notes[Note(note.file[:200], note.line, note.text[:1000])] = None
+            self._loaded.add(module)
+        return self._sandbox
+
+    def _can_avoid(self, ended: Ended, loading: bool) -> bool:
+        """Arrange for the next sandbox to leave out the top-level code that stopped this one."""
+        work = self.work
+        if loading and not work.definitions_only:
+            is_too_slow = isinstance(ended, TooSlowOverall)
+            if is_too_slow or ended.statement is None or len(work.skip) >= MAX_SKIPS:
+                work.definitions_only = True
+                return True
+        if ended.statement is None or len(work.skip) >= 2 * MAX_SKIPS:
+            return False
+        work.skip.append(Note(*ended.statement, f"{ended.text}. The statement was skipped."))
+        self.notes[work.skip[-1]] = None
+        return True
+
+    def describe(self, ended: Ended) -> str:
+        if ended.frame is None:
+            return f"{ended.text}."
+        return f"{ended.text}.\n{faults.place(self.work.sources, *ended.frame)}"
+
+
+def _decode(reply: bytes, kind: type[list[bytes]] | type[list[Note]]) -> list:  # type: ignore[type-arg]
+    try:
+        return msgspec.msgpack.decode(reply, type=kind)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        raise Ended("error", _GARBLED) from None

@@ -1,0 +1,69 @@
+"""Landlock rules: read Python and its libraries, write one scratch folder, and nothing else."""
+
+import ctypes
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from landlock import FSAccess, Ruleset
+
+_SYSTEM_FILES = ["/etc/ld.so.cache", "/etc/localtime", "/proc/cpuinfo", "/dev/urandom"]
+_SYSTEM_FOLDERS = ["/sys/devices/system/cpu"]
+_LIBRARY_FOLDERS = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", f"{sys.base_prefix}/lib"]
+
+
+def import_roots() -> list[Path]:
+    """The entries of `sys.path` that hold Python itself or installed packages."""
+    stdlib = Path(sysconfig.get_path("stdlib")).resolve()
+    installed = [*site.getsitepackages(), site.getusersitepackages()]
+    allowed = {stdlib, stdlib / "lib-dynload", *(Path(path).resolve() for path in installed)}
+    for name in ("torch", "numpy"):
+        if module := sys.modules.get(name):
+            allowed.add(Path(module.__path__[0]).parent.resolve())
+    entries = dict.fromkeys(Path(entry).resolve() for entry in sys.path)
+    return [entry for entry in entries if entry in allowed and entry.is_dir()]
+
+
+def _without(root: Path, private: Iterable[Path]) -> Iterator[Path]:
+    """Cover `root` with paths that leave out `private`. Landlock has no rule that denies."""
+    inside = [path for path in private if path.is_relative_to(root) and path != root]
+    if not inside:
+        yield root
+        return
+    for child in root.iterdir():
+        if child not in inside and not child.is_symlink():
+            yield from _without(child, inside)
+
+
+def _shared_libraries() -> Iterator[Path]:
+    """System libraries, for extension modules that are imported late. No other Python's files."""
+    triplet = sysconfig.get_config_var("MULTIARCH") or "absent"
+    for folder in {Path(name).resolve() for name in _LIBRARY_FOLDERS}:
+        yield from (path for path in folder.glob("*.so*") if not path.is_symlink())
+        yield folder / triplet
+
+
+def rules(scratch: Path, private: Iterable[str]) -> Ruleset:
+    """Build the ruleset. `apply()` puts it in force for the calling process, for good."""
+    roots = import_roots()
+    # Any copy of nnspec holds the reference, and the packages of the base Python may hold a copy.
+    hidden = [root / name for root in roots for name in ("nnspec", "site-packages")]
+    hidden = [path for path in [*hidden, *map(Path, private)] if path.exists()]
+    hidden = [path.resolve() for path in hidden]
+    readable = [*roots, *_shared_libraries(), *map(Path, _SYSTEM_FILES + _SYSTEM_FOLDERS)]
+
+    ctypes.set_errno(0)  # The binding takes any errno, however old, for its own failure.
+    ruleset = Ruleset()
+    ruleset.allow(*roots, rules=FSAccess.READ_DIR)
+    for root in filter(Path.exists, readable):
+        for path in _without(root, hidden):
+            listing = FSAccess.READ_DIR if path.is_dir() else 0
+            ruleset.allow(path, rules=FSAccess.READ_FILE | listing)
+    write = FSAccess.READ_FILE | FSAccess.WRITE_FILE | FSAccess.TRUNCATE
+    ruleset.allow("/dev/null", rules=write & ruleset.restrict_rules)
+    # Plain files only: a flat folder is quick to measure and to empty.
+    write |= FSAccess.READ_DIR | FSAccess.MAKE_REG | FSAccess.REMOVE_FILE
+    ruleset.allow(scratch, rules=write & ruleset.restrict_rules)
+    return ruleset

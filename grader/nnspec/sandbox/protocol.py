@@ -1,0 +1,98 @@
+"""What the judge and a sandbox say to each other."""
+
+import struct
+from typing import Literal
+
+import msgspec
+
+Fault = Literal["missing", "error", "timeout", "memory", "forbidden"]
+
+TOKEN_BYTES = 16
+HEADER = struct.Struct(f"<{TOKEN_BYTES}sI")
+"""Starts each frame: the request's random token, which the reply repeats, and the length."""
+
+MAX_FRAME = 128 << 20
+
+PROGRESS = struct.Struct("<iii")
+"""Kept in shared memory, to outlive a crash: the file and line of the running top-level
+statement (line 0 if there is none), and the index of the running call."""
+
+OUT_OF_MEMORY = 86
+"""The exit code of a sandbox whose top-level statement ran out of memory."""
+
+RETURNED, RAISED = b"R", b"X"
+"""The first byte of a call's reply. An encoded result or a `Raised` follows."""
+
+
+class Raised(msgspec.Struct):
+    """How a call ended, when it did not return."""
+
+    status: Fault
+    text: str
+    builtin: str = ""
+    """The nearest built-in class of the exception, if there was one."""
+
+
+class Note(msgspec.Struct, frozen=True):
+    """A top-level statement that was skipped or failed."""
+
+    file: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.text}"
+
+
+class Work(msgspec.Struct):
+    """A submission as the loader takes it."""
+
+    sources: dict[str, str]
+    """Text by path, such as `mlp.py` or `helpers/shapes.py`."""
+    homes: dict[str, str]
+    """The module that should define each exercise, in the course's order."""
+    skip: list[Note] = []
+    """Top-level statements that stopped an earlier sandbox."""
+    definitions_only: bool = False
+
+
+class Watch(msgspec.Struct):
+    """Which calls of a batch to watch, and for what."""
+
+    exercise: str
+    forbidden: tuple[str, ...] = ()
+    calls: frozenset[int] = frozenset()
+
+
+class Setup(msgspec.Struct, tag=True):
+    """The first request. The reply is empty, and is sent before any student code runs."""
+
+    work: Work
+    memory_mb: int
+    disk_mb: int
+
+
+class Load(msgspec.Struct, tag=True):
+    """Run a file's top level. The reply is a list of `Note`."""
+
+    module: str
+
+
+class Batch(msgspec.Struct, tag=True):
+    """Make calls. The reply is a list with one reply each, cut short after a lack of memory."""
+
+    calls: list[bytes]
+    watch: Watch
+
+
+Request = Setup | Load | Batch
+
+
+class Warmup(msgspec.Struct):
+    """What the warm process is told, once. None of it is secret."""
+
+    confined: bool
+    observers: dict[str, str] = {}
+    preload: list[str] = []
+    private: list[str] = []
+    """Paths that must stay unreadable even if they lie inside Python's own folders."""

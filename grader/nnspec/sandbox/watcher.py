@@ -1,0 +1,71 @@
+"""Notice calls to library routines that an exercise may not use.
+
+A routine is named `<library>.<function>`, however it was reached: `x.softmax()`, `nn.Softmax`
+and `torch.ops.aten._softmax` are all `torch.softmax`.
+"""
+
+import fnmatch
+import functools
+import sys
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, Self
+
+from torch.overrides import TorchFunctionMode
+
+from nnspec.sandbox import faults
+from nnspec.sandbox.protocol import Raised, Watch, Work
+
+_LIBRARIES = ("torch", "numpy", "scipy")
+
+
+@functools.cache
+def _match(library: str, function: str, forbidden: tuple[str, ...]) -> str | None:
+    name = function.partition(".")[0].strip("_").removeprefix("special_")
+    routine = f"{library}.{name}"
+    return routine if any(fnmatch.fnmatchcase(routine, each) for each in forbidden) else None
+
+
+class Watcher(TorchFunctionMode):
+    """PyTorch's operators report to this mode; routines written in Python, to a profile hook."""
+
+    def __init__(self, watch: Watch, work: Work) -> None:
+        super().__init__()
+        self.found: Raised | None = None
+        self._watch, self._work = watch, work
+
+    def __enter__(self) -> Self:
+        self._previous = sys.getprofile()
+        super().__enter__()
+        sys.setprofile(self._on_event)
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        sys.setprofile(self._previous)
+        super().__exit__(*details)
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        self._check("torch", getattr(func, "__name__", ""))
+        return func(*args, **(kwargs or {}))
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "call":
+            library = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if library in _LIBRARIES:
+                self._check(library, frame.f_code.co_qualname)
+
+    def _check(self, library: str, function: str) -> None:
+        routine = _match(library, function, self._watch.forbidden)
+        if routine is None or self.found:
+            return
+        frames = faults.own_frames(traceback.walk_stack(sys._getframe()), self._work.sources)
+        order = list(self._work.homes)
+        earlier = order[: order.index(self._watch.exercise)]
+        if frames and not any(faults.owner(frame) in earlier for frame, _ in frames):
+            code, line = frames[0][0].f_code, frames[0][1]
+            where = faults.place(self._work.sources, code.co_filename, line, code.co_name)
+            text = f"{routine} is off limits in {self._watch.exercise}.\n{where}"
+            self.found = Raised("forbidden", text)

@@ -1,0 +1,134 @@
+"""A course: a folder with `spec_tests/` and, unless it is a handout, `reference/`."""
+
+import functools
+import hashlib
+import importlib.util
+import sys
+import traceback
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+import nnspec
+from nnspec.errors import AuthoringError, NnspecError, unknown
+from nnspec.intake.assignment import Assignment
+from nnspec.testing.exercise import Exercise, Property, properties_of
+
+# A replayed body repeats the assume() calls that held when its case was drawn.
+warnings.filterwarnings("ignore", "Using `assume` outside")
+
+
+def default_root() -> Path:
+    """The course that ships with nnspec: inside an installed package, or around a checkout's."""
+    package = Path(nnspec.__file__).resolve().parent
+    return package / "course" if (package / "course").is_dir() else package.parents[1]
+
+
+@functools.cache
+def load(root: Path) -> "Course":
+    return Course(root.resolve())
+
+
+class Course:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.tests = root / "spec_tests"
+        self.reference = root / "reference"
+        if not (self.tests / "__init__.py").is_file():
+            raise NnspecError(f"{root} is not a course: it has no spec_tests/__init__.py.")
+        self.exercises: dict[str, Exercise] = {}
+        self.homes: dict[str, str] = {}
+        """The module that each exercise lives in, in the course's order."""
+        self.properties: dict[str, list[Property]] = {}
+        """Each exercise's properties, with the basic one first."""
+
+        package = "spec_tests_" + hashlib.sha256(bytes(root)).hexdigest()[:8]
+        settings = _import(package, self.tests / "__init__.py")
+        order = getattr(settings, "ORDER", [])
+        self.withheld: dict[str, int] = getattr(settings, "WITHHELD", {})
+        """In a handout: how many hidden properties each exercise has."""
+
+        def rank(path: Path) -> tuple[int, str]:
+            return order.index(_home(path)) if _home(path) in order else len(order), path.name
+
+        for prefix, folder in ((package, self.tests), (f"{package}.hidden", self.tests / "hidden")):
+            for path in sorted(folder.glob("test_*.py"), key=rank):
+                self._collect(_import(f"{prefix}.{path.stem}", path), path)
+        for name, properties in self.properties.items():
+            properties.sort(key=lambda prop: (not prop.basic, prop.hidden, prop.shared))
+            if [prop.hidden for prop in properties if prop.basic] != [False]:
+                path = self.tests / f"test_{self.homes[name]}.py"
+                raise AuthoringError(f"{path}: {name} needs exactly one public test marked basic.")
+
+    def _collect(self, module: ModuleType, path: Path) -> None:
+        for name, value in vars(module).items():
+            if isinstance(value, Exercise):
+                if self.exercises.setdefault(value.name, value) is not value:
+                    raise AuthoringError(f"{path}: the exercise {value.name} is declared twice.")
+                self.homes.setdefault(value.name, _home(path))
+                self.properties.setdefault(value.name, [])
+            elif name.startswith("test") and callable(value):
+                for prop in properties_of(name, value, path):
+                    if prop.exercise.name not in self.exercises:
+                        raise AuthoringError(f"{prop}: its exercise is not declared above it.")
+                    self.properties[prop.exercise.name].append(prop)
+
+    def select(self, names: Iterable[str] | None) -> list[str]:
+        """The exercises that `names` stand for, in order. A name may also be a file's."""
+        if names is None:
+            return list(self.exercises)
+        chosen = set()
+        for name in names:
+            in_file = [e for e, home in self.homes.items() if home == name.removesuffix(".py")]
+            if name not in self.exercises and not in_file:
+                raise unknown("exercise", name, {*self.exercises, *self.homes.values()})
+            chosen.update([name] if name in self.exercises else in_file)
+        return [name for name in self.exercises if name in chosen]
+
+    def points(self, assignment: Assignment) -> dict[str, float]:
+        """What each of the assignment's exercises is worth."""
+        chosen = self.select(assignment.exercises)
+        for name in assignment.points:
+            if name in self.homes.values() and name not in self.exercises:
+                raise NnspecError(f"[points] names the file {name}. Give points by exercise.")
+            if name not in self.exercises:
+                raise unknown("exercise in [points]:", name, self.exercises)
+            if name not in chosen:
+                raise NnspecError(f"[points] names {name}, which `exercises` does not include.")
+        return {name: assignment.points.get(name, self.exercises[name].points) for name in chosen}
+
+    def observers(self) -> dict[str, str]:
+        """The source of each observer module: the only test code that a sandbox loads."""
+        paths = sorted((self.tests / "observers").glob("[!_]*.py"))
+        return {path.stem: path.read_text(encoding="utf-8") for path in paths}
+
+    def fingerprint(self) -> str:
+        """Changes whenever a test does."""
+        digest = hashlib.sha256()
+        for path in sorted(self.tests.rglob("*.py")):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+
+def _home(path: Path) -> str:
+    return path.stem.removeprefix("test_")
+
+
+def _import(name: str, path: Path) -> ModuleType:
+    """Import by path, so that pytest does not rewrite the asserts: they would show the source."""
+    if name in sys.modules:
+        return sys.modules[name]
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        del sys.modules[name]
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        where = f"{path}, line {lines[-1]}" if lines else str(path)
+        raise AuthoringError(f"{where}: {type(error).__name__}: {error}") from error
+    return module
