@@ -1,0 +1,1 @@
+"""Tests whose oracle is a whole solution. They are never released."""

@@ -1,0 +1,1 @@
+"""The only test code that runs beside the student's. It holds no assertion and no answer."""
