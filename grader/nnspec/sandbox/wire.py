@@ -67,7 +67,7 @@ def _pack(value: Any) -> Any:
     if isinstance(value, list):
         return [_pack(item) for item in value]
     if isinstance(value, dict):
-        return {_pack(key): _pack(item) for key, item in value.items()}
+        return {_pack_key(key): _pack(item) for key, item in value.items()}
     if kind in _RECIPES:
         return Ext(RECIPE, encode([_RECIPES.index(kind), *vars(value).values()]))
     if isinstance(value, torch.dtype):
@@ -75,6 +75,17 @@ def _pack(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     raise WireError(f"a {kind.__name__} is not plain data")
+
+
+def _pack_key(key: Any) -> Any:
+    """A tuple needs no extension type here: an array in a key's place is decoded as one."""
+    if isinstance(key, tuple):
+        return tuple(map(_pack_key, key))
+    if isinstance(key, np.generic):
+        key = key.item()
+    if type(key) not in _SCALARS:
+        raise WireError(f"a dict with a {type(key).__name__} for a key")
+    return key
 
 
 def _pack_array(code: int, array: np.ndarray, keep_strides: bool) -> Ext:
@@ -169,10 +180,7 @@ def _pack_result(value: Any, depth: int, budget: _Budget) -> Any:
     depth += 1
     budget.spend(depth, items=len(value))
     if isinstance(value, dict):
-        return {
-            _pack_result(key, depth, budget): _pack_result(item, depth, budget)
-            for key, item in value.items()
-        }
+        return {_pack_key(key): _pack_result(item, depth, budget) for key, item in value.items()}
     items = [_pack_result(item, depth, budget) for item in value]
     return items if isinstance(value, list) else Ext(TUPLE, _dumps(items))
 
