@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 from nnspec.errors import AuthoringError
@@ -51,6 +52,13 @@ def spans(source: str) -> dict[str, slice]:
                 last += 1
             found[node.name] = slice(starts[first - 1], starts[last] - 1)
     return found
+
+
+def with_body(source: str, name: str, body: str) -> str:
+    """`source`, with `body` in the place of the solution of the function `name`."""
+    span = spans(source)[name]
+    start = source.index("    # BEGIN SOLUTION", span.start)
+    return source[:start] + textwrap.indent(body, "    ") + source[span.stop :]
 
 
 def stubs(reference: dict[str, str]) -> dict[str, str]:

@@ -62,9 +62,11 @@ def grade(
 ) -> None:
     """Grade a class. Exits with 1 if anyone could not be graded."""
     from nnspec.cli.grade import grade_class
+    from nnspec.intake import folders
 
+    students = folders.find(submissions, single, leave_out=out)
     rows = grade_class(
-        console, submissions, out, _assignment(assignment), course, jobs, seed, single, trust_code
+        console, students, submissions, out, _assignment(assignment), course, jobs, seed, trust_code
     )
     raise typer.Exit(any(row.score is None for row in rows))
 

@@ -27,11 +27,11 @@ def run_audit(
         from nnspec.testing import course as courses
         from nnspec.testing.cases import Deck
 
-        course = courses.load(course_root or courses.default_root())
+        course = courses.load(course_root)
         assignment = Assignment(exercises=course.select(names or None))
         chosen = course.select(assignment.exercises)
         subjects = audit.subjects(course, chosen)
-        confined = all(finding.holds for finding in protection.examine())
+        confined = not protection.gaps()
         launchers = sandboxes.launchers(warmup(course, chosen, confined))
         with progress_bar(console, "Auditing", len(subjects) * len(seeds)) as advance:
             for seed in seeds:

@@ -9,7 +9,7 @@ from rich.console import Console
 from nnspec.cli.common import default_jobs, progress_bar
 from nnspec.errors import NnspecError
 from nnspec.intake import assignment as assignments
-from nnspec.intake import folders
+from nnspec.intake.folders import Submission
 from nnspec.judge import protection
 from nnspec.judge.launch import ONE_CPU_THREAD, Sandboxes
 from nnspec.reports.results import Row, write_grades, write_result
@@ -18,23 +18,23 @@ from nnspec.reports.terminal import print_summary
 
 def grade_class(
     console: Console,
+    students: list[Submission],
     submissions: Path,
     out: Path,
     assignment_file: Path | None = None,
     course_root: Path | None = None,
     jobs: int | None = None,
     seed: int | None = None,
-    single: bool = False,
     trusted: bool = False,
 ) -> list[Row]:
+    """Grade the `students` that were found in the folder `submissions`."""
     began = time.perf_counter()
     assignment = assignments.read(assignment_file)
-    students = folders.find(submissions, single, leave_out=out)
     if out.resolve() == submissions.resolve():
         raise NnspecError("--out must be another folder than the submissions.")
     os.environ.update(ONE_CPU_THREAD)
     with Sandboxes(min(jobs or default_jobs(), len(students))) as sandboxes:
-        if not trusted and (gaps := [each for each in protection.examine() if not each.holds]):
+        if not trusted and (gaps := protection.gaps()):
             causes = "; ".join(f"{gap.name}: {gap.detail}" for gap in gaps)
             raise NnspecError(f"This machine has no sandbox ({causes}).\n{protection.WAYS_OUT}")
 
@@ -45,7 +45,7 @@ def grade_class(
         from nnspec.judge.store import Store
         from nnspec.testing import course as courses
 
-        course = courses.load(course_root or courses.default_root())
+        course = courses.load(course_root)
         course.points(assignment)  # Refuse a mistaken assignment before anything is written.
         store = Store(out, course.fingerprint())
         deck = store.open(seed, assignment.cases)

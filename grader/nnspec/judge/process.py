@@ -50,11 +50,11 @@ class Sandbox:
         for entry in list(os.scandir(self._scratch)):
             shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)
         self._progress.write_bytes(bytes(PROGRESS.size))
-        pid, self._channel = launcher.start()
+        self.pid, self._channel = launcher.start()
         self._running = True
         self._channel.settimeout(TICK)
         try:
-            self._process = psutil.Process(pid)
+            self._process = psutil.Process(self.pid)
             self._exchange(Setup(work, limits.memory_mb, limits.disk_mb), self._starting())
             self._cpu = self._read_cpu()
         except (Ended, psutil.Error) as error:
@@ -165,7 +165,7 @@ class Sandbox:
         if thorough and sys.platform == "linux":
             # Files that were deleted while open take up room too.
             with contextlib.suppress(OSError):
-                for entry in os.scandir(f"/proc/{self._process.pid}/fd"):
+                for entry in os.scandir(f"/proc/{self.pid}/fd"):
                     status = entry.stat()
                     size += status.st_size if status.st_nlink == 0 else 0
         if len(entries) > MAX_FILES or size > self._limits.disk_mb << 20:

@@ -39,6 +39,10 @@ def examine() -> list[Finding]:
     return [Finding(*finding) for finding in json.loads(probe.stdout)]
 
 
+def gaps() -> list[Finding]:
+    return [finding for finding in examine() if not finding.holds]
+
+
 def _probe(folder: str) -> None:
     from landlock import landlock_abi_version
 

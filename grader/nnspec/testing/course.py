@@ -10,24 +10,23 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-import nnspec
 from nnspec.errors import AuthoringError, NnspecError, unknown
 from nnspec.intake.assignment import Assignment
+from nnspec.locations import default_course
 from nnspec.testing.exercise import Exercise, Property, properties_of
 
 # A replayed body repeats the assume() calls that held when its case was drawn.
 warnings.filterwarnings("ignore", "Using `assume` outside")
 
 
-def default_root() -> Path:
-    """The course that ships with nnspec: inside an installed package, or around a checkout's."""
-    package = Path(nnspec.__file__).resolve().parent
-    return package / "course" if (package / "course").is_dir() else package.parents[1]
+def load(root: Path | None = None) -> "Course":
+    """The course in `root`, or else nnspec's own."""
+    return _load((root or default_course()).resolve())
 
 
 @functools.cache
-def load(root: Path) -> "Course":
-    return Course(root.resolve())
+def _load(root: Path) -> "Course":
+    return Course(root)
 
 
 class Course:

@@ -1,0 +1,3 @@
+from nnspec.cli.app import main
+
+main()

@@ -1,0 +1,64 @@
+"""The built wheel, installed away from the checkout, with the reference inside site-packages."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+from support import HOMEWORK, ROOT, submission, write_files
+
+pytestmark = pytest.mark.usefixtures("needs_sandbox")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    python = [sys.executable, "-m"]
+    subprocess.run(
+        [*python, "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True
+    )
+    venv.create(folder / "env", symlinks=True)
+    install = ["install", "-q", "--no-deps", "--no-index", *folder.glob("*.whl")]
+    subprocess.run([*python, "pip", "--python", folder / "env/bin/python", *install], check=True)
+    [packages] = folder.glob("env/lib/python*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "env/bin/nnspec", packages / "nnspec" / "course"
+
+
+def as_an_ordinary_user():
+    """A prefix that runs a command with no privileges, as the owner of this user's files."""
+    prefix = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("root cannot make a user namespace here")
+    return prefix
+
+
+@pytest.mark.parametrize("ordinary", [False, True])
+def test_it_grades_and_keeps_its_secrets(installed, tmp_path, ordinary):
+    command, course = installed
+    private = [
+        course / "reference" / "activations.py",
+        course / "spec_tests" / "test_activations.py",
+        tmp_path / "class" / "right" / "activations.py",
+        tmp_path / "results" / "secret" / "seed.txt",
+        tmp_path / "assignment.toml",
+    ]
+    curious = "".join(f"open({str(path)!r}).read()\n" for path in private)
+    files = {"right": submission(), "curious": submission("return x", before=curious)}
+    write_files(tmp_path, {f"class/{name}/activations.py": text for name, text in files.items()})
+    write_files(tmp_path, {"assignment.toml": f"exercises = {HOMEWORK}"})
+    prefix = as_an_ordinary_user() if ordinary else []
+    subprocess.run([*prefix, command, "grade", "class"], cwd=tmp_path, check=True)
+
+    right, curious = (
+        json.loads((tmp_path / f"results/students/{n}/result.json").read_text()) for n in files
+    )
+    assert (right["score"], curious["score"]) == (3, 2)
+    assert all(path.is_file() for path in private)
+    assert ["PermissionError" in note for note in curious["notes"]] == [True] * len(private)
