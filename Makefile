@@ -14,7 +14,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 template: $(READY)
-	$(BIN)/python -m nnspec.authoring.template reference student_template
+	$(BIN)/python -m nnspec.authoring.refresh
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -292,12 +292,7 @@ test_xavier_uniform_rules = xavier_uniform.rules(
 )
 
 keep_probs = st.sampled_from([0.1, 0.25, 0.5, 0.7, 0.9])
-dropout_mask = Exercise(
-    "dropout_mask",
-    forbidden=DROPOUTS,
-    stand_in="lambda h, keep_prob, generator: "
-    "torch.bernoulli(torch.full_like(h, keep_prob), generator=generator)",
-)
+dropout_mask = Exercise("dropout_mask", forbidden=DROPOUTS)
 
 
 def assert_independent(first, second, keep_prob):
@@ -362,12 +357,7 @@ test_dropout_mask_rules = dropout_mask.rules(
     st.builds(call, tensors(), keep_probs, generators()), skip=("layout", "gradient")
 )
 
-dropout = Exercise(
-    "dropout",
-    forbidden=DROPOUTS,
-    stand_in="lambda h, keep_prob, training, generator: h if not training else "
-    "h / keep_prob * torch.bernoulli(torch.full_like(h, keep_prob), generator=generator)",
-)
+dropout = Exercise("dropout", forbidden=DROPOUTS)
 
 
 @dropout.basic

@@ -12,6 +12,10 @@ class AuthoringError(NnspecError):
     """A fault in the course's own files."""
 
 
+class Unreadable(NnspecError):
+    """Work that cannot be graded as it stands. It needs a person, and is not a zero."""
+
+
 class GraderFault(NnspecError):
     """The grader failed, so no score may be given."""
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 import textwrap
 from pathlib import Path
 
@@ -63,8 +62,3 @@ def with_body(source: str, name: str, body: str) -> str:
 
 def stubs(reference: dict[str, str]) -> dict[str, str]:
     return {file: blank(source, file) for file, source in reference.items()}
-
-
-if __name__ == "__main__":
-    for name, text in stubs(read_reference(Path(sys.argv[1]))).items():
-        Path(sys.argv[2], name).write_text(text, encoding="utf-8")

@@ -43,6 +43,33 @@ def _assignment(given: Path | None) -> Path | None:
 
 
 @app.command()
+def init(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where it goes.")] = Path(
+        "assignment.toml"
+    ),
+    course: CourseFolder = None,
+) -> None:
+    """Write a commented assignment.toml that lists every exercise."""
+    from nnspec.cli.release import write_assignment
+
+    write_assignment(console, out, course)
+
+
+@app.command()
+def release(
+    assignment: AssignmentFile = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder, or a .zip.")] = Path(
+        "handout"
+    ),
+    course: CourseFolder = None,
+) -> None:
+    """Check and write the students' handout: stubs, public tests and a notebook."""
+    from nnspec.cli import release
+
+    release.release(console, _assignment(assignment), out, course)
+
+
+@app.command()
 def grade(
     submissions: Annotated[Path, typer.Argument(help="A folder with one folder per student.")],
     assignment: AssignmentFile = None,

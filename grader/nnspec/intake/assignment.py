@@ -22,6 +22,8 @@ class Assignment(msgspec.Struct, frozen=True):
     title: str = "Assignment"
     exercises: Annotated[list[str], Meta(min_length=1)] | None = None
     cases: Annotated[int, Meta(ge=1, le=10_000)] = 50
+    gpu: bool = False
+    """Whether the tests on a real GPU carry points."""
     points: dict[str, Annotated[float, Meta(ge=0, le=1e6)]] = {}
     limits: Limits = Limits()
 

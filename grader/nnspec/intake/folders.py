@@ -2,22 +2,23 @@
 
 import dataclasses
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from nnspec.errors import NnspecError
+from nnspec.errors import NnspecError, Unreadable
+from nnspec.intake import notebooks
+from nnspec.intake.work import arrange
+from nnspec.sandbox.protocol import Work
 
 MAX_FILE_BYTES = 1 << 20
 MAX_TOTAL_BYTES = 16 << 20
+MAX_NOTEBOOKS = 20
 MAX_ENTRIES = 20_000
 MAX_DEPTH = 8
 _NOT_WORK = {"__MACOSX", "__pycache__", "node_modules", "site-packages"}
-_FROM_HANDOUT = {"nnspec", "spec_tests", "failures"}
-_PACKED = (".zip", ".ipynb", ".tar", ".gz", ".tgz", ".rar", ".7z")
-
-
-class Unreadable(NnspecError):
-    """Work that cannot be graded as it stands. It needs a person, and is not a zero."""
+_FROM_HANDOUT = {"nnspec", "spec_tests", "failures", "corrected"}
+_CODE = (".py", ".ipynb")
+_PACKED = (".zip", ".tar", ".gz", ".tgz", ".rar", ".7z")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Submission:
     origin: Path | dict[str, str]
     """A folder, or the text of each file."""
 
-    def sources(self, modules: Collection[str]) -> dict[str, str]:
-        return self.origin if isinstance(self.origin, dict) else read(self.origin, modules)
+    def work(self, homes: Mapping[str, str], wanted: Collection[str]) -> Work:
+        modules = {homes[name] for name in wanted}
+        sources = self.origin if isinstance(self.origin, dict) else read(self.origin, modules)
+        return arrange(sources, homes, wanted)
 
 
 def find(folder: Path, single: bool, leave_out: Path) -> list[Submission]:
@@ -42,7 +45,7 @@ def find(folder: Path, single: bool, leave_out: Path) -> list[Submission]:
         for entry in sorted(folder.iterdir())
         if not _is_clutter(entry.name)
         and entry.resolve() != leave_out.resolve()
-        and (entry.is_dir() or entry.name.lower().endswith((".py", *_PACKED)))
+        and (entry.is_dir() or entry.name.lower().endswith((*_CODE, *_PACKED)))
     ]
     if not any(entry.is_dir() for entry in entries):
         raise NnspecError(
@@ -78,48 +81,61 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def read(folder: Path, modules: Collection[str]) -> dict[str, str]:
-    """Read the work in `folder`, or in the subfolder where the files of `modules` are."""
-    if not folder.is_dir():
-        raise Unreadable("This is a file. Unpack it or put it into a folder of its own.")
+    """The text of each Python file and notebook of the work in `folder`."""
     try:
-        return _read(folder, {f"{module}.py".lower(): f"{module}.py" for module in modules})
+        return {name: _source(path) for name, path in choose(folder, modules).items()}
     except OSError as error:
         raise Unreadable(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _read(folder: Path, expected: dict[str, str]) -> dict[str, str]:
+def choose(folder: Path, modules: Collection[str]) -> dict[str, Path]:
+    """The files of `modules` and the code beside them, wherever in `folder` they are."""
+    if not folder.is_dir():
+        raise Unreadable("This is a file. Unpack it or put it into a folder of its own.")
     files = list(_walk(folder))
+    chosen = _expected(folder, files, modules)
+    code = [path for path in files if path.name.lower().endswith(_CODE)]
+    root = next(iter([*chosen.values(), *code]), folder / "nothing").parent
+    for path in files:
+        name = path.name.lower()
+        is_renamed = name.endswith(".py.txt") and name.removesuffix(".txt") not in chosen
+        if is_renamed or (not code and name.endswith(_PACKED)):
+            raise Unreadable(f"{path.relative_to(folder)} may hold the work. Unpack or rename it.")
+    for path in code:
+        if path.is_relative_to(root) and path not in chosen.values() and not path.is_symlink():
+            # A module's name has no dots.
+            *parents, name = path.relative_to(root).parts
+            name = name.removesuffix(".py").replace(".", "_") + ".py"
+            chosen.setdefault(_text("/".join([*parents, name])), path)
+    size = sum(path.lstat().st_size for path in chosen.values() if not _is_notebook(path))
+    if size > MAX_TOTAL_BYTES or sum(map(_is_notebook, chosen.values())) > MAX_NOTEBOOKS:
+        limits = f"{MAX_TOTAL_BYTES >> 20} MB of Python or {MAX_NOTEBOOKS} notebooks"
+        raise Unreadable(f"The folder holds more than {limits}.")
+    return chosen
+
+
+def _expected(folder: Path, files: list[Path], modules: Collection[str]) -> dict[str, Path]:
+    names = {f"{module}.py".lower(): f"{module}.py" for module in modules}
     chosen: dict[str, Path] = {}
     for path in files:
-        if name := expected.get(path.name.lower()):
+        if name := names.get(path.name.lower()):
             other = chosen.setdefault(name, path)
             is_rival = other != path and len(other.parts) == len(path.parts)
             if is_rival and _source(other) != _source(path):
                 first, second = other.relative_to(folder), path.relative_to(folder)
                 raise Unreadable(f"Both {first} and {second} could be {name}. Remove one.")
-    others = [path for path in files if path not in chosen.values()]
-    for path in others:
-        name = path.name.lower()
-        meant = [e for key, e in expected.items() if name.startswith(key.removesuffix(".py"))]
-        misnamed = ".py" in name and meant and not any(e in chosen for e in meant)
-        if misnamed or (not chosen and name.endswith((".py", *_PACKED))):
-            raise Unreadable(
-                f"There is no {(meant or [*expected.values()])[0]}, but there is "
-                f"{path.relative_to(folder)}. Unpack, export or rename it."
-            )
-    root = next(iter(chosen.values()), folder / "nothing").parent
-    for path in others:
-        is_helper = path.suffix == ".py" and path.is_relative_to(root) and not path.is_symlink()
-        if is_helper and path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
-            chosen.setdefault(_text(path.relative_to(root).as_posix()), path)
-    if sum(path.lstat().st_size for path in chosen.values()) > MAX_TOTAL_BYTES:
-        raise Unreadable(f"The Python files come to more than {MAX_TOTAL_BYTES >> 20} MB.")
-    return {name: _source(path) for name, path in chosen.items()}
+    return chosen
+
+
+def _is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
 
 
 def _source(path: Path) -> str:
     if path.is_symlink() or not path.is_file():
         raise Unreadable(f"{path.name} is a link or a special file, and those are never read.")
+    if _is_notebook(path):
+        return notebooks.code_of(path)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise Unreadable(f"{path.name} is larger than {MAX_FILE_BYTES >> 20} MB.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")

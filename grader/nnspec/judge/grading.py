@@ -5,14 +5,13 @@ import dataclasses
 import time
 from collections.abc import Sequence
 
-from nnspec.errors import NnspecError
-from nnspec.intake.folders import Submission, Unreadable
+from nnspec.errors import NnspecError, Unreadable
+from nnspec.intake.folders import Submission
 from nnspec.judge.check import Check
 from nnspec.judge.launch import Launcher
 from nnspec.judge.plan import Plan
 from nnspec.judge.session import Session
 from nnspec.reports.results import ExerciseResult, PropertyResult, Result
-from nnspec.sandbox.protocol import Work
 from nnspec.testing.exercise import Property
 from nnspec.testing.feedback import explain, printable
 from nnspec.testing.scoring import NOT_RUN, PASSED, Verdict, settle, total
@@ -32,7 +31,7 @@ def grade(plan: Plan, launcher: Launcher, task: Task) -> Result:
     submission = task.submission
     began = time.perf_counter()
     try:
-        work = Work(submission.sources(plan.modules), plan.course.homes)
+        work = submission.work(plan.course.homes, plan.points)
     except Unreadable as error:
         return ungraded(plan, submission, str(error))
     exercises = {}

@@ -18,11 +18,6 @@ class Plan:
     points: dict[str, float]
     checks: dict[str, list[Check]]
 
-    @property
-    def modules(self) -> list[str]:
-        """The files that students are expected to hand in, without `.py`."""
-        return list(dict.fromkeys(self.course.homes[name] for name in self.points))
-
 
 def warmup(
     course: Course, exercises: Iterable[str], confined: bool, private: Iterable[Path] = ()

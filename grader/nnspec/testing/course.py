@@ -16,7 +16,8 @@ from nnspec.locations import default_course
 from nnspec.testing.exercise import Exercise, Property, properties_of
 
 # A replayed body repeats the assume() calls that held when its case was drawn.
-warnings.filterwarnings("ignore", "Using `assume` outside")
+REPLAYED_ASSUME = "Using `assume` outside"
+warnings.filterwarnings("ignore", REPLAYED_ASSUME)
 
 
 def load(root: Path | None = None) -> "Course":
@@ -96,6 +97,10 @@ class Course:
             if name not in chosen:
                 raise NnspecError(f"[points] names {name}, which `exercises` does not include.")
         return {name: assignment.points.get(name, self.exercises[name].points) for name in chosen}
+
+    def graded(self, name: str, assignment: Assignment) -> list[Property]:
+        """The properties of an exercise that carry points."""
+        return [prop for prop in self.properties[name] if assignment.gpu or not prop.gpu]
 
     def observers(self) -> dict[str, str]:
         """The source of each observer module: the only test code that a sandbox loads."""

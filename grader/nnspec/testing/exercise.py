@@ -75,6 +75,7 @@ class Property:
     basic: bool = False
     shared: bool = False
     hidden: bool = False
+    gpu: bool = False
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}: {self.name}"

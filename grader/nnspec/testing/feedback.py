@@ -28,6 +28,6 @@ def explain(prop: Property, failure: Failure) -> str:
         parts.append(f">>> {code[:MAX_CALL]}{'...' * (len(code) > MAX_CALL)}")
     parts += [f"returned  {show(result)}" for result in failure.results[:2]]
     parts.append(failure.text)
-    if prop.hint and failure.status in ("failed", "error"):
+    if prop.hint and failure.wants_hint:
         parts.append(textwrap.fill(f"Hint: {prop.hint}", 96))
     return printable("\n".join(parts))

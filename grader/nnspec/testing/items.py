@@ -9,9 +9,8 @@ import pytest
 
 from nnspec.errors import NnspecError
 from nnspec.intake import assignment as assignments
-from nnspec.intake import folders
+from nnspec.intake.folders import Submission
 from nnspec.sandbox.loader import Loader
-from nnspec.sandbox.protocol import Work
 from nnspec.testing import course as courses
 from nnspec.testing import reproduce
 from nnspec.testing.exercise import Property
@@ -38,15 +37,13 @@ class Target:
         self.chosen = [name for name in asked if name in self.points]
         if not self.chosen:
             raise NnspecError(f"{', '.join(asked)} is not part of this assignment.")
-
-    @functools.cached_property
-    def sources(self) -> dict[str, str]:
-        return folders.read(self.folder, {self.course.homes[name] for name in self.points})
+        self.work = Submission("", self.folder).work(course.homes, self.points)
 
     @functools.cached_property
     def bench(self) -> Bench:
-        work = Work(self.sources, self.course.homes)
-        return Bench(lambda guard: Loader(work, guard, True), self.assignment, self._options.seed)
+        return Bench(
+            lambda guard: Loader(self.work, guard, True), self.assignment, self._options.seed
+        )
 
 
 class SpecFile(pytest.File):

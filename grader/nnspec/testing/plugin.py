@@ -8,6 +8,7 @@ import pytest
 
 from nnspec.errors import NnspecError
 from nnspec.testing import scoreboard
+from nnspec.testing.course import REPLAYED_ASSUME
 from nnspec.testing.items import SpecFile, Target
 from nnspec.testing.local import DEFAULT_SEED
 from nnspec.testing.scoring import NOT_RUN, Verdict
@@ -27,6 +28,7 @@ def _path(text: str) -> Path:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "basic: an exercise's one easy value check")
+    config.addinivalue_line("filterwarnings", f"ignore:{REPLAYED_ASSUME}")
     config.pluginmanager.register(_Run(config), "nnspec-run")
 
 
@@ -49,7 +51,6 @@ class _Run:
             return None
         try:
             target = self._target(folder.parent.resolve())
-            target.sources  # noqa: B018
         except NnspecError as error:
             self._problem = error
             return _Nothing.from_parent(parent, path=module_path)
@@ -83,11 +84,10 @@ class _Run:
                 if prop.basic
                 else seen.get((prop.source_id, prop.name), NOT_RUN)
             )
-            for prop in target.course.properties[name]
+            for prop in target.course.graded(name, target.assignment)
         }
         seconds = sum(record["seconds"] for record in records)
-        file, hidden = f"{target.course.homes[name]}.py", target.course.withheld.get(name, 0)
-        return scoreboard.Standing(name, file, target.points[name], verdicts, seconds, hidden)
+        return scoreboard.Standing(target.course, name, target.points[name], verdicts, seconds)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         def write(text: str, colour: str | None = None) -> None:

@@ -80,6 +80,8 @@ class Failure:
     results: Sequence[Any] = ()
     """What they returned, if the text does not say."""
     error: BaseException | None = None
+    wants_hint: bool = False
+    """Not after a crash or a syntax error, which the property's hint is not about."""
 
 
 class _Run:
@@ -128,7 +130,10 @@ class _Run:
             )
         kind = getattr(builtins, raised.builtin) if raised.builtin in _EXPECTABLE else RuntimeError
         error = kind(raised.text[:2000])
-        self.raised.append((error, Failure(raised.status, raised.text[:2000], [request])))
+        is_ordinary = raised.builtin not in ("", "BaseException", "SystemExit", "NameError")
+        wants_hint = raised.status == "error" and is_ordinary
+        failure = Failure(raised.status, raised.text[:2000], [request], wants_hint=wants_hint)
+        self.raised.append((error, failure))
         raise error
 
     def execute(self, body: Callable[..., None], data: bytes) -> BaseException | None:
@@ -203,9 +208,9 @@ def replay(
             return failure
     requests = [request for request, _ in run.known[: run.calls]]
     if isinstance(error, Mismatch):
-        return Failure("failed", str(error), requests, error=error)
+        return Failure("failed", str(error), requests, error=error, wants_hint=True)
     if isinstance(error, AssertionError | pytest.fail.Exception):
         text = str(error) or "The property does not hold."
     else:
         text = f"The result is not of the expected kind ({type(error).__name__}: {error})."
-    return Failure("failed", text[:600], requests, run.results, error)
+    return Failure("failed", text[:600], requests, run.results, error, wants_hint=True)

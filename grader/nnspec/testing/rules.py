@@ -119,7 +119,7 @@ class Rules:
         assert_close(results[1], results[0], scale=self._scale(call), what="second result")
 
     def gradient(self, solution: Any, call: Call) -> None:
-        """Autograd gives the right gradients.
+        """Autograd gives the right gradients, shown here for a fixed weighted sum of the result.
 
         Hint: `.detach()`, `.item()`, `.data`, `torch.tensor(x)` and NumPy cut the graph. A branch
         of `torch.where` that overflows gives NaN even where it is not chosen.

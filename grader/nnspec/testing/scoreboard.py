@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 
+from nnspec.testing.course import Course
 from nnspec.testing.exercise import Property
 from nnspec.testing.scoring import NOT_RUN, Verdict, settle, total
 
@@ -12,18 +13,17 @@ _COLOURS = {"passed": "green", "missing": None, NOT_RUN: None}
 
 @dataclasses.dataclass
 class Standing:
+    course: Course
     name: str
-    file: str
     points: float
     verdicts: Mapping[Property, Verdict]
-    """For every property, including those that were not run."""
+    """For every property that carries points, including those that were not run."""
     seconds: float = 0
-    hidden: int = 0
-    """How many more properties the grader has."""
 
     def __post_init__(self) -> None:
         verdict, self.score = settle(self.points, self.verdicts)
         self.status = verdict.status
+        self.file = f"{self.course.homes[self.name]}.py"
 
 
 def lines(standings: list[Standing], cpu_limit: float) -> Iterator[tuple[str, str | None]]:
@@ -44,7 +44,7 @@ def lines(standings: list[Standing], cpu_limit: float) -> Iterator[tuple[str, st
     yield "", None
     score, most = total(s.score for s in standings), total(s.points for s in standings)
     yield f"Score on these tests: {score:g} / {most:g}", None
-    if hidden := [each.name for each in standings if each.hidden]:
+    if hidden := [each.name for each in standings if each.name in each.course.withheld]:
         names = ", ".join(hidden) if len(hidden) <= 6 else f"{len(hidden)} of these exercises"
         yield f"Hidden tests will also count towards the grade for {names}.", None
     for each in standings:

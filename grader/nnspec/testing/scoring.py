@@ -8,7 +8,8 @@ from fractions import Fraction
 from nnspec.testing.exercise import Property
 
 NOT_RUN = "not run"
-_BY_GRAVITY = ["ungraded", "forbidden", "memory", "timeout", "error", "failed", "missing"]
+_GRAVITY = {"ungraded": 4, "forbidden": 3, "memory": 2, "timeout": 1}
+"""These speak for an exercise before an earlier failure does."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,14 +30,14 @@ def settle(points: float, verdicts: Mapping[Property, Verdict]) -> tuple[Verdict
     if not lost:
         return PASSED, points
     ran = [verdict for verdict in lost.values() if verdict.status != NOT_RUN]
-    worst = min(ran, key=lambda v: _BY_GRAVITY.index(v.status), default=Verdict(NOT_RUN))
+    worst = max(ran, key=lambda v: _GRAVITY.get(v.status, 0), default=Verdict(NOT_RUN))
     if any(prop.basic for prop in lost) or worst.status in ("ungraded", "forbidden"):
         return worst, 0
     if worst.status == "missing":
         worst = Verdict("error", worst.message)  # The basic check passed, so it is half written.
     shared = sum(prop.shared for prop in verdicts)
     weights = {prop: Fraction(1, shared if prop.shared else 1) for prop in verdicts}
-    earned = 1 - sum(weights[prop] for prop in lost) / sum(weights.values())
+    earned = 1 - Fraction(sum(weights[prop] for prop in lost), sum(weights.values()))
     full = Fraction(str(points))
     # Rounding never turns a failure into full marks.
     return worst, float(min(round(full * earned, 2), max(full - Fraction(1, 100), Fraction(0))))

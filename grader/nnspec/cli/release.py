@@ -1,0 +1,143 @@
+"""`nnspec init` and `nnspec release`."""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import zipfile
+from pathlib import Path
+
+import msgspec
+from rich.console import Console
+
+from nnspec import handout
+from nnspec.authoring.release import handout_files
+from nnspec.authoring.selection import solved_files
+from nnspec.authoring.template import stubs
+from nnspec.errors import AuthoringError, NnspecError
+from nnspec.intake import assignment as assignments
+from nnspec.intake.folders import Submission
+from nnspec.judge import protection
+from nnspec.judge.grading import Task, grade
+from nnspec.judge.launch import Sandboxes
+from nnspec.judge.plan import make_plan, warmup
+from nnspec.locations import default_course
+from nnspec.reports.files import write_atomically
+from nnspec.testing import course as courses
+from nnspec.testing.cases import Deck
+from nnspec.testing.local import DEFAULT_SEED
+
+_ASSIGNMENT = """\
+# Every key is optional. `nnspec release` and `nnspec grade` both read this file.
+title = "Homework 1"
+
+# Whole files or single exercises. Without this key: all of them.
+{catalogue}
+exercises = ["{first}"]
+
+# Generated cases for each property, under pytest and the grader alike.
+cases = {defaults.cases}
+
+# Whether the tests on a real GPU carry points. If so, grading needs one.
+gpu = false
+
+# An exercise that is not listed here keeps the points in brackets above, or else 1.
+[points]
+# {example} = 2
+
+[limits]
+cpu_seconds = {defaults.limits.cpu_seconds}  # for each exercise
+memory_mb = {defaults.limits.memory_mb}
+disk_mb = {defaults.limits.disk_mb}
+"""
+
+
+def write_assignment(console: Console, path: Path, course_root: Path | None) -> None:
+    if path.exists():
+        raise NnspecError(f"{path} exists already.")
+    course = courses.load(course_root)
+    files: dict[str, list[str]] = {}
+    for name, exercise in course.exercises.items():
+        worth = f"({exercise.points:g})" * (exercise.points != 1)
+        files.setdefault(course.homes[name], []).append(name + worth)
+    catalogue = "\n".join(
+        textwrap.fill(
+            f"{file}: {', '.join(names)}", 100, initial_indent="#   ", subsequent_indent="#     "
+        )
+        for file, names in files.items()
+    )
+    first, example = next(iter(files)), next(iter(course.exercises))
+    text = _ASSIGNMENT.format(
+        catalogue=catalogue, first=first, example=example, defaults=assignments.Assignment()
+    )
+    write_atomically(path, text.encode())
+    console.print(f"Wrote {path}. Choose the exercises in it, then run: nnspec release")
+
+
+def release(
+    console: Console, assignment_file: Path | None, out: Path, course_root: Path | None
+) -> None:
+    assignment = assignments.read(assignment_file)
+    course = courses.load(course_root)
+    points = course.points(assignment)
+    solved = solved_files(course, points)
+    blank = stubs(solved)
+    files = handout_files(course, assignment, blank)
+    console.print(f"Checking {len(points)} exercises against the reference and the stubs...")
+    _check_scores(course, assignment, solved, blank)
+    _check_it_runs(files)
+
+    if out.suffix.lower() == ".zip":
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+        write_atomically(out, buffer.getvalue())
+    else:
+        for name in handout.install(files, out):
+            console.print(f"{name} has been worked in and stays. See corrected/{name}.")
+    console.print(f"The reference scores 100% and the stubs 0. Wrote {out}.")
+    if course.root == default_course():
+        console.print(
+            "The solutions to nnspec's own course are public: students can find them in its "
+            "repository, and `pip install` of nnspec itself brings them.",
+            style="yellow",
+        )
+
+
+def _check_scores(
+    course: courses.Course,
+    assignment: assignments.Assignment,
+    solved: dict[str, str],
+    blank: dict[str, str],
+) -> None:
+    with Sandboxes(1) as sandboxes:
+        plan = make_plan(
+            course,
+            msgspec.structs.replace(assignment, gpu=False),
+            Deck(DEFAULT_SEED, assignment.cases),
+        )
+        [launcher] = sandboxes.launchers(warmup(course, plan.points, not protection.gaps()))
+        right, empty = (
+            grade(plan, launcher, Task(Submission("", files))) for files in (solved, blank)
+        )
+    for name in plan.points:
+        if right.exercises[name].status != "passed":
+            raise AuthoringError(f"The reference fails {name}:\n{right.exercises[name].message}")
+        if empty.exercises[name].score != 0 or empty.exercises[name].status == "passed":
+            raise AuthoringError(f"The stub of {name} earns points. Are its markers in place?")
+    if notes := right.notes + empty.notes:
+        raise AuthoringError(f"The handout's own code fails: {notes[0]}")
+
+
+def _check_it_runs(files: dict[str, bytes]) -> None:
+    """Run pytest in a copy, where the engine that it finds is the handout's own."""
+    with tempfile.TemporaryDirectory(prefix="nnspec-") as folder:
+        handout.install(files, Path(folder))
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        command = [sys.executable, "-m", "pytest", "-m", "basic"]
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if "Score on these tests: 0 /" not in done.stdout:
+        raise AuthoringError(f"pytest does not run in the handout:\n{done.stdout}{done.stderr}")

@@ -1,0 +1,106 @@
+"""The student's two commands, `python -m nnspec pack` and `python -m nnspec update`."""
+
+import argparse
+import hashlib
+import json
+import sys
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from nnspec.errors import NnspecError
+from nnspec.intake import folders
+from nnspec.intake.work import arrange, written
+from nnspec.sandbox.statements import split
+
+MANIFEST = "nnspec/handout.json"
+"""Says where each exercise lives, and holds the hash of each file as it was handed out."""
+
+
+def with_manifest(files: Mapping[str, bytes], homes: Mapping[str, str]) -> dict[str, bytes]:
+    hashes = {name: _hash(data) for name, data in files.items()}
+    return {**files, MANIFEST: json.dumps({"homes": homes, "files": hashes}, indent=1).encode()}
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _is_work(name: str) -> bool:
+    return "/" not in name and name.endswith((".py", ".ipynb"))
+
+
+def install(files: Mapping[str, bytes], folder: Path) -> list[str]:
+    """Write a handout over an earlier one, leaving every file that a student has worked in.
+
+    Returns those of them whose stubs have changed. The new stubs go into `corrected/`.
+    """
+    manifest = folder / MANIFEST
+    if not manifest.is_file() and folder.exists() and any(folder.iterdir()):
+        raise NnspecError(f"{folder} holds files and is not a handout. Choose an empty folder.")
+    before = json.loads(manifest.read_bytes())["files"] if manifest.is_file() else {}
+    corrected = []
+    for name in before.keys() - files.keys():
+        if not _is_work(name):
+            (folder / name).unlink(missing_ok=True)
+    for name, data in files.items():
+        path = folder / name
+        if _is_work(name) and path.exists() and _hash(path.read_bytes()) != before.get(name):
+            if _hash(data) == before.get(name):
+                continue
+            path = folder / "corrected" / name
+            corrected.append(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    return corrected
+
+
+def update(source: Path, folder: Path) -> None:
+    if not source.is_dir() and not zipfile.is_zipfile(source):
+        raise NnspecError(f"{source} is not a zip file or a folder.")
+    root = source if source.is_dir() else zipfile.Path(source)
+    if not (root / MANIFEST).exists():
+        raise NnspecError(f"{source} is not a handout.")
+    names = [*json.loads((root / MANIFEST).read_bytes())["files"], MANIFEST]
+    if any(".." in PurePosixPath(name).parts or Path(name).anchor for name in names):
+        raise NnspecError(f"{source} names files outside the handout.")
+    for name in install({name: (root / name).read_bytes() for name in names}, folder):
+        print(f"Your {name} is untouched. Its stubs have changed: see corrected/{name}.")
+    print("The handout is up to date.")
+
+
+def pack(folder: Path) -> None:
+    homes: dict[str, str] = json.loads((folder / MANIFEST).read_bytes())["homes"]
+    paths, sources = folders.choose(folder, homes.values()), folders.read(folder, homes.values())
+    work = arrange(sources, homes, homes)
+    with zipfile.ZipFile(folder / "submission.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in paths.values():
+            archive.write(path, path.relative_to(folder))
+    print(f"Wrote submission.zip with {', '.join(path.name for path in paths.values())}.")
+
+    problems = []
+    done = {name for source in sources.values() for name in written(source)}
+    for module in dict.fromkeys(work.homes.values()):
+        file = f"{module}.py"
+        unwritten = [name for name in homes if work.homes[name] == module and name not in done]
+        if file not in sources:
+            problems.append(f"{file} is missing.")
+            continue
+        errors = [each.error for each in split(sources[file], file) if each.error]
+        problems += [f"{file}, line {error.lineno}: {error.msg}" for error in errors]
+        if unwritten:
+            problems.append(f"{file}: not written yet: {', '.join(unwritten)}")
+    print("\n".join(problems) or f"All {len(homes)} exercises are there. pytest tests them.")
+
+
+def main(folder: Path) -> None:
+    parser = argparse.ArgumentParser(prog="python -m nnspec")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("pack", help="write submission.zip, and say what is missing from it")
+    updating = commands.add_parser("update", help="install a corrected handout, keeping your work")
+    updating.add_argument("handout", type=Path, help="the new zip file or folder")
+    options = parser.parse_args()
+    try:
+        pack(folder) if options.command == "pack" else update(options.handout, folder)
+    except (NnspecError, OSError) as error:
+        sys.exit(f"Error: {error}")
