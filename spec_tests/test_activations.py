@@ -40,7 +40,7 @@ def off_the_kinks(x):
 
 sigmoid = Exercise(
     "sigmoid",
-    forbidden=("torch.*sigmoid*", "torch.expit", "torch.tanh"),
+    forbidden=("torch.*sigmoid*", "*.expit", "scipy.log_expit", "*.tanh"),
     stand_in="torch.sigmoid",
 )
 
@@ -85,7 +85,7 @@ test_sigmoid_rules = sigmoid.rules(
     examples=[call(extremes(torch.float32)), call(extremes(torch.float64))],
 )
 
-tanh = Exercise("tanh", forbidden=("torch.tanh", "torch.tanhshrink"), stand_in="torch.tanh")
+tanh = Exercise("tanh", forbidden=("*.tanh", "torch.tanhshrink"), stand_in="torch.tanh")
 
 
 @tanh.basic

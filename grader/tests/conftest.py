@@ -61,6 +61,7 @@ def graded(plan_for, launcher):
         sources = {"activations.py": work} if isinstance(work, str) else work
         return grade(plan, launcher, Task(Submission("student", sources)))
 
+    graded.limits = homework.assignment.limits
     return graded
 
 

@@ -151,6 +151,9 @@ def test_demo(run, tmp_path):
     found = {
         name.partition("-")[2]: r for name, r in results(tmp_path / "demo" / "results").items()
     }
+    counted = list(csv.reader((tmp_path / "demo/results/mistakes.csv").open()))[1:]
+    assert len(counted) >= 10 and "Commonest mistakes" in done.stdout
+    assert all(f"{exercise}-{mistake}" in found and n == "1" for exercise, mistake, n in counted)
     full = found["right"]["max_score"]
     for name, result in found.items():
         if name in ("right", "prints-a-lot", "absent-package", "waits-for-input"):

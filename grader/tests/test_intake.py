@@ -1,7 +1,9 @@
+import json
+
 import pytest
 from support import write_files
 
-from nnspec.errors import NnspecError
+from nnspec.errors import NnspecError, Unreadable
 from nnspec.intake import assignment, folders
 
 MODULES = ["activations", "mlp"]
@@ -35,9 +37,7 @@ def test_a_comment_in_a_windows_code_page_does_no_harm(tmp_path):
     ("files", "words"),
     [
         ({"homework.zip": ""}, "homework.zip"),
-        ({"homework.ipynb": ""}, "homework.ipynb"),
-        ({"solution.py": ""}, "solution.py"),
-        ({"activations.py": "", "mlp (1).py": ""}, "no mlp.py, but there is mlp (1).py"),
+        ({"homework.ipynb": "{}"}, "homework.ipynb is not a notebook"),
         ({"activations.py": "", "mlp.py.txt": ""}, "mlp.py.txt"),
         ({"a/mlp.py": "1", "b/mlp.py": "2"}, "Both a/mlp.py and b/mlp.py"),
         ({"mlp.py": "#" * (2**20 + 1)}, "larger than 1 MB"),
@@ -45,9 +45,43 @@ def test_a_comment_in_a_windows_code_page_does_no_harm(tmp_path):
     ],
 )
 def test_doubtful_work_goes_to_a_person(tmp_path, files, words):
-    with pytest.raises(folders.Unreadable) as caught:
+    with pytest.raises(Unreadable) as caught:
         folders.read(write_files(tmp_path, files), MODULES)
     assert words in str(caught.value)
+
+
+STUB, RELU = "def relu(x):\n    raise NotImplementedError\n", "def relu(x):\n    return x\n"
+
+
+def notebook(*cells):
+    return json.dumps(
+        {"cells": [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]}
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "home"),
+    [
+        ({"activations.py": RELU, "old.py": RELU + "# older"}, "activations"),
+        ({"activations.py": STUB, "activations (1).py": RELU}, "activations (1)"),
+        ({"hw/solution.v2.py": RELU}, "solution_v2"),
+        (
+            {"activations.py": STUB, "work.ipynb": notebook(STUB, RELU, "check('relu')")},
+            "work_ipynb",
+        ),
+        ({"activations.py": STUB, "work.ipynb": notebook(STUB)}, "activations"),
+        ({"activations.py": "from b import relu", "a.py": RELU, "b.py": RELU + "#"}, "activations"),
+    ],
+)
+def test_an_exercise_counts_where_it_is_written(tmp_path, files, home):
+    student = folders.Submission("s", write_files(tmp_path, files))
+    assert student.work({"relu": "activations"}, ["relu"]).homes == {"relu": home}
+
+
+def test_two_strays_go_to_a_person(tmp_path):
+    student = folders.Submission("s", write_files(tmp_path, {"a.py": RELU, "b.py": RELU + "#"}))
+    with pytest.raises(Unreadable, match=r"relu is written in a\.py and in b\.py"):
+        student.work({"relu": "activations"}, ["relu"])
 
 
 def test_links_are_never_followed(tmp_path):
@@ -56,7 +90,7 @@ def test_links_are_never_followed(tmp_path):
     (tmp_path / "me" / "helper.py").symlink_to(tmp_path / "other" / "mlp.py")
     assert folders.read(tmp_path / "me", MODULES) == {"activations.py": ""}
     (tmp_path / "me" / "mlp.py").symlink_to(tmp_path / "other" / "mlp.py")
-    with pytest.raises(folders.Unreadable, match="is a link"):
+    with pytest.raises(Unreadable, match="is a link"):
         folders.read(tmp_path / "me", MODULES)
 
 

@@ -12,7 +12,6 @@ from nnspec.judge.grading import Task, grade
 from nnspec.judge.plan import make_plan
 from nnspec.judge.session import Session
 from nnspec.sandbox import wire
-from nnspec.sandbox.loader import Loader
 from nnspec.sandbox.protocol import Work
 from nnspec.testing import course as courses
 from nnspec.testing.cases import Deck
@@ -47,7 +46,7 @@ def status(launcher):
         found = result.exercises["f"].status
         if found != "ungraded":
             work = Work({"work.py": source}, plan.course.homes)
-            bench = Bench(lambda guard: Loader(work, guard), plan.assignment, 0)
+            bench = Bench(plan.course, plan.assignment, work)
             failure = bench.check(plan.course.properties["f"][0])
             assert (failure.status if failure else "passed") == found
         return found

@@ -2,6 +2,7 @@ import pytest
 from support import REFERENCE, statuses, submission
 
 from nnspec.authoring.template import stubs
+from nnspec.intake.assignment import Assignment
 from nnspec.testing.scoring import PASSED, Verdict, settle, total
 
 
@@ -26,7 +27,7 @@ def test_points_are_split_over_properties_and_the_shared_checks_weigh_one(
     graded, body, lost, score
 ):
     relu = graded(submission(body)).exercises["relu"]
-    failed = [p.name.removeprefix("test_relu_") for p in relu.properties if p.status != "passed"]
+    failed = [p.name.removeprefix("test_relu_") for p in relu.properties if p.message]
     assert (failed, relu.score) == (lost, score)
 
 
@@ -42,9 +43,9 @@ def test_calling_a_stub_names_it(graded):
 
 
 def test_rounding_never_gives_full_marks_for_a_failure(course):
-    verdicts = dict.fromkeys(course.properties["relu"], PASSED)
+    verdicts = dict.fromkeys(course.graded("relu", Assignment()), PASSED)
     assert settle(0.125, verdicts) == (PASSED, 0.125)
-    verdicts[course.properties["relu"][-1]] = Verdict("failed")
+    verdicts[list(verdicts)[-1]] = Verdict("failed")
     assert settle(0.1, verdicts)[1] == 0.09
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 from nnspec.authoring.mistakes import read_mistakes
+from nnspec.authoring.mutants import mutants, read_equivalents
 from nnspec.authoring.template import read_reference
 from nnspec.errors import AuthoringError
 from nnspec.intake.folders import Submission
@@ -20,7 +21,7 @@ class Subject:
     """One solution of one exercise, and how it has fared so far."""
 
     kind: str
-    """`right` or `mistake`."""
+    """`right`, `mistake`, `mutant`, or `equivalent` for a mutant that is still right."""
     name: str
     exercise: str
     sources: dict[str, str]
@@ -29,14 +30,18 @@ class Subject:
     slipped_past_public: bool = False
 
     def __str__(self) -> str:
-        return f"{self.exercise}/{self.name}"
+        return f"{self.exercise}: {self.name}"
+
+    @property
+    def is_right(self) -> bool:
+        return self.kind in ("right", "equivalent")
 
     def record(self, seed: int, result: ExerciseResult, hidden: set[str]) -> None:
         if result.status == "ungraded":
             raise AuthoringError(f"{self} could not be graded. {result.message}")
         if self.kind == "mistake" and "\nNameError" in result.message:
             raise AuthoringError(f"The mistake {self} is only a typing error.\n{result.message}")
-        if (result.status == "passed") != (self.kind == "right"):
+        if (result.status == "passed") != self.is_right:
             self.misjudged[seed] = result.message
         failed = {p.name for p in result.properties if p.status not in ("passed", "not run")}
         self.slipped_past_public |= failed <= hidden
@@ -50,12 +55,28 @@ def subjects(course: Course, exercises: Iterable[str]) -> list[Subject]:
     for name in chosen:
         found.append(Subject("right", "reference", name, reference))
         if f"{course.homes[name]}.py" in alternatives:
-            found.append(Subject("right", "alternative", name, reference | alternatives))
+            found.append(Subject("right", "alternative", name, alternatives))
     modules = list(dict.fromkeys(course.homes[name] for name in chosen))
     for mistake in read_mistakes(course.reference, modules):
         if mistake.exercise in chosen or mistake.exercise not in course.exercises:
             sources = mistake.apply(reference)
             found.append(Subject("mistake", mistake.name, mistake.exercise, sources))
+    return found
+
+
+def mutated(course: Course, exercises: list[str]) -> list[Subject]:
+    """The mutants of these exercises' solutions."""
+    reference, found = read_reference(course.reference), []
+    for module in dict.fromkeys(course.homes[name] for name in exercises):
+        file, in_file = f"{module}.py", [e for e, home in course.homes.items() if home == module]
+        equivalents = read_equivalents(course.reference, module)
+        made = list(mutants(reference[file], in_file))
+        if stale := equivalents - {(exercise, line) for exercise, line, _ in made}:
+            raise AuthoringError(f"equivalents/{module}.toml lists no such mutant: {min(stale)}")
+        for exercise, line, source in made:
+            if exercise in exercises:
+                kind = "equivalent" if (exercise, line) in equivalents else "mutant"
+                found.append(Subject(kind, line, exercise, {file: source}))
     return found
 
 

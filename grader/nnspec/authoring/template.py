@@ -36,6 +36,13 @@ def blank(source: str, file: str) -> str:
     return re.sub(r"\n{4,}", "\n\n\n", "\n".join(kept)).rstrip("\n") + "\n"
 
 
+def solution_lines(source: str) -> set[int]:
+    """The numbers of the lines that lie between markers."""
+    markers = [n for n, line in enumerate(source.split("\n"), 1) if _MARKER.fullmatch(line)]
+    pairs = zip(markers[::2], markers[1::2], strict=True)
+    return {number for begin, end in pairs for number in range(begin + 1, end)}
+
+
 def spans(source: str) -> dict[str, slice]:
     """Where each top-level function and class stands in `source`, without its final line feed."""
     starts = [0, *(found.end() for found in re.finditer("\n", source + "\n"))]

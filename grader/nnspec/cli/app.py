@@ -116,6 +116,9 @@ def audit(
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to try.")] = 1,
     first_seed: Annotated[int, typer.Option(metavar="N", help="The first of them.")] = 0,
+    mutants: Annotated[
+        bool, typer.Option(help="Also try mechanical mutants of the reference.")
+    ] = True,
     jobs: Jobs = None,
     course: CourseFolder = None,
 ) -> None:
@@ -123,7 +126,7 @@ def audit(
     from nnspec.cli.audit import run_audit
 
     tried = range(first_seed, first_seed + seeds)
-    raise typer.Exit(not run_audit(console, course, exercise, tried, jobs))
+    raise typer.Exit(not run_audit(console, course, exercise, tried, jobs, mutants))
 
 
 @app.command()

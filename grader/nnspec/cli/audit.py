@@ -1,13 +1,14 @@
 """`nnspec audit`: a table of what the tests catch and accept, and every exception to it."""
 
 import os
+import textwrap
 from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
 
 from nnspec.cli.common import default_jobs, progress_bar
-from nnspec.judge.launch import ONE_CPU_THREAD, Sandboxes
+from nnspec.judge.launch import Sandboxes, stay_forkable
 
 
 def run_audit(
@@ -16,9 +17,10 @@ def run_audit(
     names: list[str] | None,
     seeds: range,
     jobs: int | None,
+    mutants: bool,
 ) -> bool:
     """Return whether every verdict was right."""
-    os.environ.update(ONE_CPU_THREAD)
+    stay_forkable()
     with Sandboxes(jobs or default_jobs()) as sandboxes:
         from nnspec.authoring import audit
         from nnspec.intake.assignment import Assignment
@@ -31,6 +33,7 @@ def run_audit(
         assignment = Assignment(exercises=course.select(names or None))
         chosen = course.select(assignment.exercises)
         subjects = audit.subjects(course, chosen)
+        subjects += audit.mutated(course, chosen) if mutants else []
         confined = not protection.gaps()
         launchers = sandboxes.launchers(warmup(course, chosen, confined))
         with progress_bar(console, "Auditing", len(subjects) * len(seeds)) as advance:
@@ -39,23 +42,33 @@ def run_audit(
                 for _ in audit.examine(plan, launchers, subjects, seed):
                     advance()
 
-    table = Table("Exercise", "Right accepted", "Mistakes caught", "By public tests", box=None)
+    columns = {
+        "Right\naccepted": "right",
+        "Mistakes\ncaught": "mistake",
+        "by public\ntests": "mistake",
+    }
+    if mutants:
+        columns |= {
+            "Mutants\nkilled": "mutant",
+            "by public\ntests ": "mutant",
+            "Equivalent\naccepted": "equivalent",
+        }
+    table = Table("Exercise", *columns, box=None, pad_edge=False)
     for name in [*chosen, "Total"]:
-        mine = [each for each in subjects if name in (each.exercise, "Total")]
-        right = [each for each in mine if each.kind == "right"]
-        wrong = [each for each in mine if each.kind == "mistake"]
-        table.add_row(
-            name,
-            f"{sum(not each.misjudged for each in right)} of {len(right)}",
-            f"{sum(not each.misjudged for each in wrong)} of {len(wrong)}",
-            f"{sum(not each.slipped_past_public for each in wrong)} of {len(wrong)}",
-        )
-    console.print(table)
+        cells = []
+        for heading, kind in columns.items():
+            mine = [s for s in subjects if s.kind == kind and name in (s.exercise, "Total")]
+            missed = sum(
+                s.slipped_past_public if "public" in heading else bool(s.misjudged) for s in mine
+            )
+            cells.append(f"{len(mine) - missed}/{len(mine)}")
+        table.add_row(name, *cells)
+    Console(width=100).print(table)
     console.print(f"A solution counts only if its verdict was right on all {len(seeds)} seed(s).")
     for each in subjects:
         if each.misjudged:
-            word = "Refused" if each.kind == "right" else "Survived"
-            console.print(f"\n{word}: {each}, on seed(s) {list(each.misjudged)}", style="red")
+            word = "Refused" if each.is_right else "Survived"
+            console.print(f"{word} on seed(s) {list(each.misjudged)}: {each}", style="red")
             if message := next(iter(each.misjudged.values())):
-                console.print(message)
+                console.print(textwrap.indent(message, "    "))
     return not any(each.misjudged for each in subjects)

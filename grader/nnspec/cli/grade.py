@@ -7,13 +7,22 @@ from pathlib import Path
 from rich.console import Console
 
 from nnspec.cli.common import default_jobs, progress_bar
-from nnspec.errors import NnspecError
+from nnspec.errors import GraderFault, NnspecError
 from nnspec.intake import assignment as assignments
 from nnspec.intake.folders import Submission
 from nnspec.judge import protection
-from nnspec.judge.launch import ONE_CPU_THREAD, Sandboxes
-from nnspec.reports.results import Row, write_grades, write_result
+from nnspec.judge.launch import Launcher, Sandboxes, stay_forkable
+from nnspec.judge.process import Sandbox
+from nnspec.sandbox.protocol import Work
+from nnspec.reports.results import Row, write_grades, write_mistakes, write_result
 from nnspec.reports.terminal import print_summary
+
+
+def _require_gpu(launcher: Launcher, limits: assignments.Limits) -> None:
+    try:
+        Sandbox(launcher, Work({}, {}), limits).close()
+    except GraderFault as fault:
+        raise NnspecError(f"The assignment has `gpu = true`, and needs a GPU. {fault}") from fault
 
 
 def grade_class(
@@ -32,8 +41,8 @@ def grade_class(
     assignment = assignments.read(assignment_file)
     if out.resolve() == submissions.resolve():
         raise NnspecError("--out must be another folder than the submissions.")
-    os.environ.update(ONE_CPU_THREAD)
-    with Sandboxes(min(jobs or default_jobs(), len(students))) as sandboxes:
+    with Sandboxes(min(jobs or default_jobs(), len(students)), assignment.gpu) as sandboxes:
+        stay_forkable()
         if not trusted and (gaps := protection.gaps()):
             causes = "; ".join(f"{gap.name}: {gap.detail}" for gap in gaps)
             raise NnspecError(f"This machine has no sandbox ({causes}).\n{protection.WAYS_OUT}")
@@ -46,14 +55,16 @@ def grade_class(
         from nnspec.testing import course as courses
 
         course = courses.load(course_root)
-        course.points(assignment)  # Refuse a mistaken assignment before anything is written.
+        private = [submissions, out, *filter(None, [assignment_file])]
+        points = course.points(assignment)
+        launchers = sandboxes.launchers(warmup(course, points, not trusted, private, assignment.gpu))
+        if assignment.gpu:
+            _require_gpu(launchers[0], assignment.limits)
         store = Store(out, course.fingerprint())
         deck = store.open(seed, assignment.cases)
-        plan = make_plan(course, assignment, deck)
+        plan = make_plan(course, assignment, deck, diagnose=True)
         store.save(deck)
 
-        private = [submissions, out, *filter(None, [assignment_file])]
-        launchers = sandboxes.launchers(warmup(course, plan.points, not trusted, private))
         rows = []
         with progress_bar(console, "Grading", len(students)) as advance:
             for result in grade_all(plan, launchers, map(Task, students)):
@@ -62,6 +73,7 @@ def grade_class(
                 advance()
     rows.sort(key=lambda row: row.id)
     write_grades(out, list(plan.points), rows)
+    write_mistakes(out, rows)
     print_summary(console, rows, time.perf_counter() - began)
     console.print(f"Results are in {out}. Keep {out / 'secret'} to yourself.")
     return rows

@@ -21,6 +21,15 @@ class _Progress:
     digest: bytes = bytes(32)
 
 
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    failure: Failure | None
+    """The smallest one."""
+    seconds: float
+    replies: list[bytes]
+    """After a failure: the replies to the first batch, which is the same for every student."""
+
+
 class Check:
     def __init__(self, prop: Property, cases: list[Case], watched: frozenset[int]) -> None:
         self.prop, self.cases, self._watched = prop, cases, watched
@@ -28,11 +37,11 @@ class Check:
         # last bit. So what follows from the same replies is worked out once.
         self._next: dict[tuple[int, bytes], list[bytes]] = {}
 
-    def run(self, session: Session, seconds: float) -> tuple[Failure | None, float]:
-        """Return the smallest failure, if there is one, and the CPU time used."""
+    def run(self, session: Session, seconds: float) -> Outcome:
         exercise, used = self.prop.exercise, 0.0
         open_ = [_Progress(index, case.requests, []) for index, case in enumerate(self.cases)]
         failure = None
+        first: list[bytes] = []
         while open_:
             calls: list[bytes] = []
             watched: list[int] = []
@@ -45,11 +54,11 @@ class Check:
                 replies, cost = session.call(calls, watch, seconds - used)
             except Ended as ended:
                 culprit = calls[ended.call : ended.call + 1] if ended.call >= 0 else []
-                return Failure(ended.status, session.describe(ended), culprit), used
-            used += cost
+                return Outcome(Failure(ended.status, session.describe(ended), culprit), used, [])
+            used, first = used + cost, first or replies
             open_, found = self._advance(open_, replies)
             failure = found or failure
-        return failure, used
+        return Outcome(failure, used, first if failure else [])
 
     def _advance(
         self, cases: list[_Progress], replies: list[bytes]

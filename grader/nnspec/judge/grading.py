@@ -3,16 +3,18 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nnspec.errors import NnspecError, Unreadable
 from nnspec.intake.folders import Submission
-from nnspec.judge.check import Check
+from nnspec.judge import flags
+from nnspec.judge.check import Check, Outcome
 from nnspec.judge.launch import Launcher
 from nnspec.judge.plan import Plan
 from nnspec.judge.session import Session
 from nnspec.reports.results import ExerciseResult, PropertyResult, Result
-from nnspec.testing.exercise import Property
+from nnspec.sandbox.protocol import Work
+from nnspec.testing import follow_through
 from nnspec.testing.feedback import explain, printable
 from nnspec.testing.scoring import NOT_RUN, PASSED, Verdict, settle, total
 
@@ -28,82 +30,139 @@ class Task:
 
 def grade(plan: Plan, launcher: Launcher, task: Task) -> Result:
     """Never raises for anything that a submission holds or does."""
-    submission = task.submission
     began = time.perf_counter()
     try:
-        work = submission.work(plan.course.homes, plan.points)
+        work = task.submission.work(plan.course.homes, plan.points)
     except Unreadable as error:
-        return ungraded(plan, submission, str(error))
-    exercises = {}
-    session = Session(launcher, work, plan.assignment.limits)
-    for name in task.only or plan.points:
-        try:
-            verdicts = _judge(session, plan.checks[name], task.stop_early)
-            exercises[name] = _summarise(plan.points[name], verdicts)
-        except Exception as error:
-            cause = str(error) if isinstance(error, NnspecError) else repr(error)
-            exercises[name] = _not_graded(plan.points[name], f"The grader failed: {cause}")
-            with contextlib.suppress(NnspecError):
-                session.close()
-    with contextlib.suppress(NnspecError):
-        session.close()
-    notes = [printable(str(note)) for note in session.notes]
-    return _result(submission, exercises, notes, time.perf_counter() - began)
+        return ungraded(plan, task.submission, str(error))
+    work.forbidden = plan.course.forbidden
+    result = _Grading(plan, launcher, work, task).run()
+    result.seconds = round(time.perf_counter() - began, 3)
+    return result
 
 
 def ungraded(plan: Plan, submission: Submission, why: str) -> Result:
-    exercises = {name: _not_graded(points, why) for name, points in plan.points.items()}
-    return _result(submission, exercises, [], 0)
+    return _result(submission, {name: _not_graded(plan, name, why) for name in plan.points})
 
 
-def _not_graded(points: float, why: str) -> ExerciseResult:
-    return ExerciseResult("ungraded", None, points, printable(why))
+def _not_graded(plan: Plan, name: str, why: str) -> ExerciseResult:
+    return ExerciseResult("ungraded", None, plan.points[name], printable(why))
 
 
-def _result(
-    submission: Submission, exercises: dict[str, ExerciseResult], notes: list[str], seconds: float
-) -> Result:
+def _result(submission: Submission, exercises: dict[str, ExerciseResult]) -> Result:
     scores = [each.score for each in exercises.values() if each.score is not None]
     return Result(
         id=submission.id,
         score=total(scores) if len(scores) == len(exercises) else None,
         max_score=total(each.max_score for each in exercises.values()),
         exercises=exercises,
-        notes=notes,
-        seconds=round(seconds, 3),
     )
 
 
-def _judge(session: Session, checks: list[Check], stop_early: bool) -> dict[Property, Verdict]:
-    """Run an exercise's properties, which share its CPU limit."""
-    verdicts = {check.prop: Verdict(NOT_RUN) for check in checks}
-    seconds = session.limits.cpu_seconds
-    for check in checks:
-        prop = check.prop
-        is_shared = bool(session.served - {prop.exercise.name})
-        failure, used = check.run(session, seconds)
-        if failure is None:
-            verdicts[prop] = PASSED
-        elif is_shared and failure.status not in ("missing", "timeout"):
-            # Another exercise may have left the process in disorder: only a fresh one convicts.
-            session.close()
-            return _judge(session, checks, stop_early)
-        else:
-            verdicts[prop] = Verdict(failure.status, explain(prop, failure))
-            if failure.status == "memory":
+class _Grading:
+    def __init__(self, plan: Plan, launcher: Launcher, work: Work, task: Task) -> None:
+        self._plan, self._launcher, self._task = plan, launcher, task
+        self._session = Session(launcher, work, plan.assignment.limits)
+        self._results: dict[str, ExerciseResult] = {}
+        self._outcomes: dict[str, dict[Check, Outcome]] = {}
+
+    def run(self) -> Result:
+        names, session = self._task.only or list(self._plan.points), self._session
+        for name in names:
+            self._guarded(self._grade, name)
+        self._close()
+        for name in names:
+            if self._plan.diagnoser and self._results[name].status in ("failed", "error"):
+                self._guarded(self._diagnose, name)
+        result = _result(self._task.submission, self._results)
+        result.notes = [printable(str(note)) for note in session.notes]
+        found = flags.suspect_lines(session.work.sources)
+        found += map(flags.SWITCHED_OFF.format, session.unwatched)
+        result.flags = list(map(printable, found))
+        return result
+
+    def _guarded(self, step: Callable[[str], None], name: str) -> None:
+        try:
+            step(name)
+        except Exception as error:
+            cause = str(error) if isinstance(error, NnspecError) else repr(error)
+            self._results[name] = _not_graded(self._plan, name, f"The grader failed: {cause}")
+            self._close()
+
+    def _close(self) -> None:
+        with contextlib.suppress(NnspecError):
+            self._session.close()
+
+    def _grade(self, name: str) -> None:
+        self._outcomes[name] = self._judge(self._session, name)
+        result = self._summarise(name, self._outcomes[name])
+        failed = [other for other, each in self._results.items() if each.status != "passed"]
+        if failed and result.status in follow_through.APPLIES_TO:
+            result = self._follow_through(name, result, failed)
+        self._results[name] = result
+
+    def _follow_through(
+        self, name: str, result: ExerciseResult, failed: list[str]
+    ) -> ExerciseResult:
+        failing = [other for other in self._session.exercises_used(name) if other in failed]
+        if not failing:
+            return result
+        if undecided := [other for other in failing if self._results[other].score is None]:
+            return _not_graded(self._plan, name, f"It calls {undecided[0]}, which is ungraded.")
+        credited = False
+        if work := follow_through.with_stand_ins(self._session.work, self._plan.course, failing):
+            self._session.close()
+            with contextlib.closing(Session(self._launcher, work, self._session.limits)) as session:
+                outcomes = self._judge(session, name)
+            retry = self._summarise(name, outcomes)
+            credited = retry.status == "passed" or (retry.score or 0) > (result.score or 0)
+            if credited:
+                result, self._outcomes[name] = retry, outcomes
+        if not credited:
+            self._outcomes[name] = {}  # What it does says nothing about its own code.
+        remark = follow_through.remark(name, failing, credited)
+        result.message, result.builds_on = f"{remark}\n{result.message}".strip(), failing
+        return result
+
+    def _diagnose(self, name: str) -> None:
+        assert self._plan.diagnoser
+        if mistake := self._plan.diagnoser.diagnose(self._launcher, self._outcomes[name]):
+            result = self._results[name]
+            result.mistake = mistake.name
+            result.message = f"This is what you get when {mistake.when}.\n{result.message}"
+
+    def _judge(self, session: Session, name: str) -> dict[Check, Outcome]:
+        """Run an exercise's properties, which share its CPU limit."""
+        outcomes = {}
+        seconds = session.limits.cpu_seconds
+        for check in self._plan.checks[name]:
+            is_shared = bool(session.served - {name})
+            outcome = outcomes[check] = check.run(session, seconds)
+            status = outcome.failure.status if outcome.failure else "passed"
+            if is_shared and status not in ("passed", "missing", "timeout"):
+                # Another exercise may have left the process in disorder: only a fresh one convicts.
                 session.close()
-            if prop.basic or stop_early or failure.status == "forbidden":
+                return self._judge(session, name)
+            if status == "memory":
+                session.close()
+            if outcome.failure and (
+                check.prop.basic or self._task.stop_early or status == "forbidden"
+            ):
                 break
-        # A property that ran out of time is lost, but does not use up the time of the others.
-        if failure is None or failure.status != "timeout":
-            seconds -= used
-    return verdicts
+            # A property that ran out of time is lost, but does not use up the time of the others.
+            seconds -= 0 if status == "timeout" else outcome.seconds
+        return outcomes
 
-
-def _summarise(points: float, verdicts: dict[Property, Verdict]) -> ExerciseResult:
-    verdict, score = settle(points, verdicts)
-    properties = [
-        PropertyResult(prop.name, prop.title, each.status, each.message)
-        for prop, each in verdicts.items()
-    ]
-    return ExerciseResult(verdict.status, score, points, verdict.message, properties)
+    def _summarise(self, name: str, outcomes: dict[Check, Outcome]) -> ExerciseResult:
+        plan = self._plan
+        verdicts = dict.fromkeys(plan.course.properties[name], Verdict(NOT_RUN))
+        for check, outcome in outcomes.items():
+            prop, failure = check.prop, outcome.failure
+            verdicts[prop] = Verdict(failure.status, explain(prop, failure)) if failure else PASSED
+        counted = {check.prop: verdicts[check.prop] for check in plan.checks[name]}
+        verdict, score = settle(plan.points[name], counted)
+        properties = [
+            PropertyResult(prop.name, prop.title, each.status, each.message)
+            for prop, each in verdicts.items()
+        ]
+        return ExerciseResult(verdict.status, score, plan.points[name], verdict.message, properties)

@@ -1,5 +1,6 @@
 """Start sandboxes: forked from the warm process on Linux, or each from cold elsewhere."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -18,13 +19,9 @@ from nnspec.errors import GraderFault
 from nnspec.sandbox.protocol import Warmup
 
 CAN_FORK = sys.platform == "linux"
-ONE_CPU_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "CUDA_VISIBLE_DEVICES": "",  # A process that has touched CUDA cannot fork.
-}
-_PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT")
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+_PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "CUDA_VISIBLE_DEVICES")
 _NUMBER = struct.Struct("<i")
 _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
@@ -44,14 +41,30 @@ class Launcher(Protocol):
         """Kill it if it still runs, and return its exit code."""
 
 
-def _spawn(main: str, folder: Path, channels: Sequence[socket.socket]) -> subprocess.Popen[bytes]:
-    """Start a new Python that has none of this process's memory or environment."""
+def stay_forkable() -> None:
+    """Keep this process clear of thread pools and CUDA. Call it before PyTorch is imported."""
+    os.environ.update(_ONE_THREAD | _NO_GPU)
+
+
+def _environment(gpu: bool) -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    return (
+        inherited
+        | _ONE_THREAD
+        | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+        | ({} if gpu else _NO_GPU)
+    )
+
+
+def _spawn(
+    main: str, folder: Path, channels: Sequence[socket.socket], environment: dict[str, str]
+) -> subprocess.Popen[bytes]:
+    """Start a new Python that has none of this process's memory."""
     descriptors = [channel.fileno() for channel in channels]
     path = json.dumps([os.path.abspath(entry) for entry in sys.path if entry])
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _START, path, main, str(folder), *map(str, descriptors)],
-        env={"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", **ONE_CPU_THREAD}
-        | {name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        env=environment,
         cwd=folder,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -91,13 +104,13 @@ class _Forking:
 
 
 class _Spawning:
-    def __init__(self, folder: Path, warmup: Warmup) -> None:
-        self.folder, self._warmup = folder, warmup
+    def __init__(self, folder: Path, warmup: Warmup, environment: dict[str, str]) -> None:
+        self.folder, self._warmup, self._environment = folder, warmup, environment
 
     def start(self) -> tuple[int, socket.socket]:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = _spawn("main_single", self.folder, [theirs])
+            self._process = _spawn("main_single", self.folder, [theirs], self._environment)
             shared = b""
             if sys.platform == "win32":
                 shared = theirs.share(self._process.pid)
@@ -112,7 +125,8 @@ class _Spawning:
 class Sandboxes:
     """Owns the warm process. Create it early: it imports PyTorch while the caller does."""
 
-    def __init__(self, jobs: int, fork: bool = CAN_FORK) -> None:
+    def __init__(self, jobs: int, gpu: bool = False, fork: bool = CAN_FORK) -> None:
+        self._environment = _environment(gpu)
         self._root = Path(tempfile.mkdtemp(prefix="nnspec-")).resolve()
         self._folders = [self._root / str(slot) for slot in range(jobs if fork else 1)]
         for folder in self._folders:
@@ -122,7 +136,8 @@ class Sandboxes:
         if fork:
             pairs = [socket.socketpair() for _ in self._folders]
             self._controls = [ours for ours, _ in pairs]
-            self._warm = _spawn("main_forking", self._root, [theirs for _, theirs in pairs])
+            ends = [theirs for _, theirs in pairs]
+            self._warm = _spawn("main_forking", self._root, ends, self._environment)
             for _, theirs in pairs:
                 theirs.close()
 
@@ -131,7 +146,7 @@ class Sandboxes:
         if self._warm is None:
             if warmup.confined:
                 raise GraderFault("Sandboxes can be confined on Linux only.")
-            return [_Spawning(self._folders[0], warmup)]
+            return [_Spawning(self._folders[0], warmup, self._environment)]
         _tell(self._warm, warmup)
         return [_Forking(*pair) for pair in zip(self._folders, self._controls, strict=True)]
 
@@ -142,6 +157,9 @@ class Sandboxes:
         for control in self._controls:
             control.close()
         if self._warm is not None:
+            if self._warm.stdin and self._warm.stdin.closed:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._warm.wait(timeout=1)  # It ends by itself, having reaped its family.
             self._warm.kill()  # The kernel then kills the keepers, and their sandboxes.
             self._warm.__exit__(None, None, None)
         shutil.rmtree(self._root, ignore_errors=True)

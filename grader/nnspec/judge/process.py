@@ -23,6 +23,7 @@ from nnspec.sandbox.protocol import HEADER, MAX_FRAME, PROGRESS, Fault, Request,
 
 TICK = 0.05
 MAX_FILES = 1000
+MAX_THREADS = 64
 _START_SECONDS = 120
 _WALL_FACTOR = 100
 """If a request takes this many times its CPU limit, the machine is at fault."""
@@ -55,7 +56,9 @@ class Sandbox:
         self._channel.settimeout(TICK)
         try:
             self._process = psutil.Process(self.pid)
-            self._exchange(Setup(work, limits.memory_mb, limits.disk_mb), self._starting())
+            setup = Setup(work, limits.memory_mb, limits.disk_mb)
+            if failure := self._exchange(setup, self._starting()):
+                raise Ended("error", failure.decode())
             self._cpu = self._read_cpu()
         except (Ended, psutil.Error) as error:
             self.close()
@@ -200,6 +203,7 @@ class _Meter:
         sandbox, before = self._sandbox, self.used
         try:
             cpu = sandbox._read_cpu()
+            threads = sandbox._process.num_threads() if waited else 0
             is_idle = waited and cpu == sandbox._cpu and self._is_blocked()
         except psutil.Error:
             return
@@ -207,6 +211,8 @@ class _Meter:
         self.used += cpu - sandbox._cpu + TICK * is_idle
         sandbox._cpu = cpu
         sandbox._check_disk(thorough=waited)
+        if threads > MAX_THREADS:
+            raise Ended("error", f"The code started more than {MAX_THREADS} threads")
         if waited and self._per_statement:
             if (statement := sandbox._read_progress()[0]) != self._statement:
                 self._statement, self._statement_began = statement, before

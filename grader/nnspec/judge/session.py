@@ -1,5 +1,7 @@
 """One submission's sandbox, replaced whenever it dies."""
 
+from typing import TypeVar
+
 import msgspec
 
 from nnspec.intake.assignment import Limits
@@ -7,8 +9,9 @@ from nnspec.judge.launch import Launcher
 from nnspec.judge.process import Ended, Sandbox, TooSlowOverall
 from nnspec.sandbox import faults
 from nnspec.sandbox.loader import MAX_NOTES
-from nnspec.sandbox.protocol import Batch, Load, Note, Watch, Work
+from nnspec.sandbox.protocol import Batch, Load, Note, Replies, Survey, Watch, Work
 
+T = TypeVar("T")
 MAX_SKIPS = 12
 """After this many top-level statements have stopped a sandbox, only definitions are run."""
 _LOAD_FACTOR = 3
@@ -20,6 +23,8 @@ class Session:
     def __init__(self, launcher: Launcher, work: Work, limits: Limits) -> None:
         self.work, self.limits, self._launcher = work, limits, launcher
         self.notes: dict[Note, None] = {}
+        self.unwatched: dict[str, None] = {}
+        """The exercises during which the watcher was switched off."""
         self.served: set[str] = set()
         """The exercises that the present sandbox has run."""
         self._sandbox: Sandbox | None = None
@@ -44,10 +49,12 @@ class Session:
                 loading = False
                 self.served.add(watch.exercise)
                 reply, used = sandbox.ask(Batch(calls, watch), seconds)
-                replies = _decode(reply, list[bytes])
-                if not 0 < len(replies) <= len(calls):
+                answer = _decode(reply, Replies)
+                if not 0 < len(answer.replies) <= len(calls):
                     raise Ended("error", _GARBLED)
-                return replies, used
+                if answer.unwatched:
+                    self.unwatched[watch.exercise] = None
+                return answer.replies, used
             except Ended as ended:
                 disturbed = loading and bool(self.served)
                 self.close()
@@ -56,6 +63,15 @@ class Session:
                 if loading:
                     self._hopeless[module] = ended
                 raise
+
+    def exercises_used(self, name: str) -> list[str]:
+        """The earlier exercises that this one builds on, as far as the sandbox will tell."""
+        try:
+            sandbox = self._load(self.work.homes[name])
+            return _decode(sandbox.ask(Survey(name), self.limits.cpu_seconds)[0], list[str])
+        except Ended:
+            self.close()
+            return []
 
     def _load(self, module: str) -> Sandbox:
         if self._sandbox is None:
@@ -88,7 +104,7 @@ class Session:
         return f"{ended.text}.\n{faults.place(self.work.sources, *ended.frame)}"
 
 
-def _decode(reply: bytes, kind: type[list[bytes]] | type[list[Note]]) -> list:  # type: ignore[type-arg]
+def _decode(reply: bytes, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(reply, type=kind)
     except (msgspec.MsgspecError, ValueError, RecursionError):

@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -23,6 +25,10 @@ class ExerciseResult(msgspec.Struct):
     max_score: float
     message: str = ""
     properties: list[PropertyResult] = []
+    mistake: str | None = None
+    """The name of the known mistake that it behaves like."""
+    builds_on: list[str] = []
+    """The student's failing exercises that it calls."""
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -33,6 +39,8 @@ class Result(msgspec.Struct, kw_only=True):
     exercises: dict[str, ExerciseResult]
     notes: list[str] = []
     """Top-level code that failed or was skipped."""
+    flags: list[str] = []
+    """What the instructor should look at."""
     seconds: float = 0
 
 
@@ -60,26 +68,51 @@ class Row(msgspec.Struct):
     seconds: float
     problem: str
     """Why it is ungraded, if it is."""
+    mistakes: list[tuple[str, str]]
+    flags: list[str]
 
     @classmethod
     def of(cls, result: Result) -> "Row":
         parts = result.exercises.values()
         problem = next((each.message for each in parts if each.status == "ungraded"), "")
         scores, statuses = [each.score for each in parts], [each.status for each in parts]
+        mistakes = [(name, each.mistake) for name, each in result.exercises.items() if each.mistake]
         return cls(
-            result.id, result.score, result.max_score, scores, statuses, result.seconds, problem
+            result.id,
+            result.score,
+            result.max_score,
+            scores,
+            statuses,
+            result.seconds,
+            problem,
+            mistakes,
+            result.flags,
         )
 
 
-def write_grades(out: Path, exercises: list[str], rows: list[Row]) -> None:
+def count_mistakes(rows: list[Row]) -> list[tuple[tuple[str, str], int]]:
+    """How many students made each known mistake, the commonest first."""
+    return Counter(mistake for row in rows for mistake in row.mistakes).most_common()
+
+
+def write_mistakes(out: Path, rows: list[Row]) -> None:
+    counts = [[*mistake, count] for mistake, count in count_mistakes(rows)]
+    _write_csv(out / "mistakes.csv", [["exercise", "mistake", "students"], *counts])
+
+
+def _write_csv(path: Path, table: list[list[Any]]) -> None:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["id", "score", "max_score", "status", *exercises])
+    csv.writer(text).writerows(table)
+    write_atomically(path, text.getvalue().encode())
+
+
+def write_grades(out: Path, exercises: list[str], rows: list[Row]) -> None:
+    table = [["id", "score", "max_score", "status", *exercises]]
     for row in rows:
         # A spreadsheet would run a cell that starts like a formula.
         name = "'" * row.id.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) + row.id
         status = "ungraded" if row.score is None else "graded"
-        writer.writerow(
+        table.append(
             [name, number(row.score), number(row.max_score), status, *map(number, row.scores)]
         )
-    write_atomically(out / "grades.csv", text.getvalue().encode())
+    _write_csv(out / "grades.csv", table)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from nnspec.reports.results import Row, number
+from nnspec.reports.results import Row, count_mistakes, number
 
 MAX_ROWS = 60
 
@@ -39,6 +39,11 @@ def print_summary(console: Console, rows: list[Row], seconds: float) -> None:
             f"median {statistics.median(scores):.2f}, "
             f"lowest {number(min(scores))}, highest {number(max(scores))}."
         )
+    if common := count_mistakes(rows)[:5]:
+        listed = ", ".join(f"{exercise}: {name} ({count})" for (exercise, name), count in common)
+        console.print(f"Commonest mistakes: {listed}.")
     for row in rows:
+        for flag in row.flags:
+            console.print(Text.assemble(("Look at: ", "bold yellow"), _name(row), f": {flag}"))
         if row.score is None:
             console.print(Text.assemble(("Ungraded: ", "bold red"), _name(row), f": {row.problem}"))

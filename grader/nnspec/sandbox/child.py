@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from nnspec.sandbox import faults, hazards
+from nnspec.sandbox.callees import exercises_used
 from nnspec.sandbox.loader import Loader
 from nnspec.sandbox.protocol import (
     HEADER,
@@ -23,8 +24,10 @@ from nnspec.sandbox.protocol import (
     PROGRESS,
     Batch,
     Load,
+    Replies,
     Request,
     Setup,
+    Survey,
 )
 from nnspec.sandbox.runner import Runner, reset_globals
 
@@ -72,7 +75,10 @@ def serve(channel: socket.socket, folder: Path, confine: Callable[[Setup, set[in
     assert isinstance(setup, Setup)
     progress = _Progress(folder / "progress", list(setup.work.sources))
     _settle_in(folder / "scratch")
-    confine(setup, {channel.fileno(), progress.descriptor})
+    try:
+        confine(setup, {channel.fileno(), progress.descriptor})
+    except Exception as error:
+        return _reply(channel, token, faults.cause(error)[1].encode())
     _reply(channel, token, b"")
 
     @contextlib.contextmanager
@@ -98,6 +104,8 @@ def serve(channel: socket.socket, folder: Path, confine: Callable[[Setup, set[in
                 _reply(channel, token, _encode(loader.notes))
             elif isinstance(request, Batch):
                 _reply(channel, token, _encode(_run(request, runner, progress)))
+            elif isinstance(request, Survey):
+                _reply(channel, token, _encode(exercises_used(loader, request.exercise)))
 
 
 def _settle_in(scratch: Path) -> None:
@@ -125,7 +133,8 @@ def _end_if_closed(channel: socket.socket) -> None:
             _exit(1)
 
 
-def _run(batch: Batch, runner: Runner, progress: _Progress) -> list[bytes]:
+def _run(batch: Batch, runner: Runner, progress: _Progress) -> Replies:
+    runner.unwatched = False
     replies: list[bytes] = []
     size = 0
     for index, request in enumerate(batch.calls):
@@ -135,7 +144,7 @@ def _run(batch: Batch, runner: Runner, progress: _Progress) -> list[bytes]:
         size += len(reply)
         if size > MAX_FRAME // 2 or (error is not None and faults.cause(error)[0] == "memory"):
             break
-    return replies
+    return Replies(replies, runner.unwatched)
 
 
 def _requests(channel: socket.socket) -> Iterator[tuple[bytes, Request]]:

@@ -55,6 +55,12 @@ class EmulatedGpu(TorchFunctionMode):
             return _read(func, args[0])
         if name in _MOVES:
             return _move(name, args, kwargs)
+        if name == "type" and _on_gpu(args[0]) and len(args) + len(kwargs) == 1:
+            return func(*args).replace("torch.", "torch.cuda.")
+        if name == "type" and args[1:] and isinstance(args[1], str):
+            moved = _move("cuda" if "cuda" in args[1] else "cpu", args[:1], {})
+            with_dtype = func(moved, args[1].replace("cuda.", ""))
+            return _tag(with_dtype) if _on_gpu(moved) else with_dtype
         tensors = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, Tensor)]
         on_gpu = any(map(_on_gpu, tensors))
         if name in _FOLLOW_FIRST:

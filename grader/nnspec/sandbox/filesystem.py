@@ -1,6 +1,7 @@
 """Landlock rules: read Python and its libraries, write one scratch folder, and nothing else."""
 
 import ctypes
+import os
 import site
 import sys
 import sysconfig
@@ -50,8 +51,7 @@ def rules(scratch: Path, private: Iterable[str]) -> Ruleset:
     roots = import_roots()
     # Any copy of nnspec holds the reference, and the packages of the base Python may hold a copy.
     hidden = [root / name for root in roots for name in ("nnspec", "site-packages")]
-    hidden = [path for path in [*hidden, *map(Path, private)] if path.exists()]
-    hidden = [path.resolve() for path in hidden]
+    hidden = [path.resolve() for path in [*filter(Path.exists, hidden), *map(Path, private)]]
     readable = [*roots, *_shared_libraries(), *map(Path, _SYSTEM_FILES + _SYSTEM_FOLDERS)]
 
     ctypes.set_errno(0)  # The binding takes any errno, however old, for its own failure.
@@ -67,3 +67,17 @@ def rules(scratch: Path, private: Iterable[str]) -> Ruleset:
     write |= FSAccess.READ_DIR | FSAccess.MAKE_REG | FSAccess.REMOVE_FILE
     ruleset.allow(scratch, rules=write & ruleset.restrict_rules)
     return ruleset
+
+
+def allow_gpu(ruleset: Ruleset) -> None:
+    """Add what NVIDIA's driver opens as it starts. `/proc/self` means the calling process."""
+    read = FSAccess.READ_FILE | FSAccess.READ_DIR
+    folders = ["/proc/self", "/proc/driver/nvidia", "/proc/driver/nvidia-uvm", "/proc/sys/vm"]
+    folders += ["/sys/devices", "/sys/bus/pci", "/sys/module", "/usr/lib/wsl"]
+    ruleset.allow(*filter(os.path.exists, folders), rules=read)
+    files = ["/proc/devices", "/proc/modules", "/proc/meminfo"]
+    ruleset.allow(*filter(os.path.exists, files), rules=FSAccess.READ_FILE)
+    write = (FSAccess.READ_FILE | FSAccess.WRITE_FILE | FSAccess.TRUNCATE) & ruleset.restrict_rules
+    ruleset.allow("/proc/self/task", rules=write)  # It names its threads, and fails if it cannot.
+    devices = [*Path("/dev").glob("nvidia*"), *Path("/dev").glob("dxg")]
+    ruleset.allow(*devices, rules=(write | FSAccess.IOCTL_DEV) & ruleset.restrict_rules)

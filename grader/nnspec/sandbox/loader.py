@@ -9,12 +9,14 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
-from nnspec.sandbox import faults
+from nnspec.sandbox import faults, ufuncs
 from nnspec.sandbox.hazards import Plots, Stopped
 from nnspec.sandbox.protocol import Note, Work
 from nnspec.sandbox.statements import Statement, split
 
 MAX_NOTES = 50
+STAND_INS = "stand-ins"
+"""The module that holds the replacements named in `Work.replace`."""
 _RESERVED = {*sys.stdlib_module_names, "torch", "numpy", "scipy", "sympy", "nnspec", "pytest"}
 
 Guard = Callable[[str, int], contextlib.AbstractContextManager[None]]
@@ -31,7 +33,7 @@ class Loader:
         self._guard = guard
         self._skip = {(note.file, note.line): note for note in work.skip}
         self._unbound: dict[tuple[str, str], Note] = {}
-        self._modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}
         self._files: dict[str, str | None] = {}
         for file in work.sources:
             parts = file.removesuffix(".py").removesuffix("/__init__").split("/")
@@ -43,14 +45,15 @@ class Loader:
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
         """Let `import` find the submission's files, and afterwards forget them."""
+        ufuncs.announce_loaded(self.work.forbidden)
         sys.meta_path.insert(0, self)
         hidden = {name: sys.modules.pop(name) for name in self._files if name in sys.modules}
-        sys.modules.update(self._modules)
+        sys.modules.update(self.modules)
         try:
             yield
         finally:
             sys.meta_path.remove(self)
-            for name in self._modules:
+            for name in self.modules:
                 sys.modules.pop(name, None)
             sys.modules.update(hidden)
 
@@ -60,7 +63,7 @@ class Loader:
     def find(self, name: str) -> Any:
         """Return the student's exercise of this name."""
         home = self.work.homes[name]
-        module = self._modules.get(home) or self.load(home)
+        module = self.modules.get(home) or self.load(home)
         if module is None:
             raise Stopped(f"There is no file {home}.py.", "missing")
         if name in vars(module):
@@ -70,11 +73,17 @@ class Loader:
         notes = [str(note) for note in self.notes if note.file == f"{home}.py"][:3]
         raise Stopped("\n".join([f"{home}.py does not define {name}.", *notes]), "missing")
 
+    def defined(self, name: str) -> Any:
+        """The exercise, if its file is loaded and defines it."""
+        return getattr(self.modules.get(self.work.homes[name]), name, None)
+
     def why_unbound(self, file: str, name: str) -> Note | None:
         """The failed statement that would have defined `name`."""
         return self._unbound.get((file, name))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == "scipy.special":
+            return ufuncs.announcing_spec(name, path, self.work.forbidden)
         if name not in self._files and name.partition(".")[0] != "matplotlib":
             return None
         file = self._files.get(name)
@@ -85,11 +94,15 @@ class Loader:
         return None if spec.name in self._files else Plots(self._note_plot)
 
     def exec_module(self, module: ModuleType) -> None:
-        self._modules[module.__spec__.name if module.__spec__ else module.__name__] = module
+        self.modules[module.__spec__.name if module.__spec__ else module.__name__] = module
         if file := self._files.get(module.__name__):
             module.__file__ = file
+            replaced = [n for n in self.work.replace if self.work.homes[n] == module.__name__]
+            stand_ins = {name: getattr(self.load(STAND_INS), name) for name in replaced}
             for statement in split(self.work.sources[file], file):
+                vars(module).update(stand_ins)
                 self._run(statement, file, vars(module))
+            vars(module).update(stand_ins)
 
     def get_source(self, name: str) -> str | None:
         """Lets tracebacks and the debugger show the student's lines."""

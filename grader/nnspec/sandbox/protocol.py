@@ -54,6 +54,10 @@ class Work(msgspec.Struct):
     skip: list[Note] = []
     """Top-level statements that stopped an earlier sandbox."""
     definitions_only: bool = False
+    replace: list[str] = []
+    """Exercises that give way to their stand-ins."""
+    forbidden: tuple[str, ...] = ()
+    """Every routine that is off limits in some exercise."""
 
 
 class Watch(msgspec.Struct):
@@ -65,7 +69,7 @@ class Watch(msgspec.Struct):
 
 
 class Setup(msgspec.Struct, tag=True):
-    """The first request. The reply is empty, and is sent before any student code runs."""
+    """The first request. The reply is empty, or says what failed. No student code has run yet."""
 
     work: Work
     memory_mb: int
@@ -79,13 +83,26 @@ class Load(msgspec.Struct, tag=True):
 
 
 class Batch(msgspec.Struct, tag=True):
-    """Make calls. The reply is a list with one reply each, cut short after a lack of memory."""
+    """Make calls. The reply is `Replies`."""
 
     calls: list[bytes]
     watch: Watch
 
 
-Request = Setup | Load | Batch
+class Replies(msgspec.Struct):
+    replies: list[bytes]
+    """One for each call, cut short after a lack of memory."""
+    unwatched: bool = False
+    """Whether the code has switched the watcher off."""
+
+
+class Survey(msgspec.Struct, tag=True):
+    """The reply lists the earlier exercises that this one builds on."""
+
+    exercise: str
+
+
+Request = Setup | Load | Batch | Survey
 
 
 class Warmup(msgspec.Struct):
@@ -96,3 +113,4 @@ class Warmup(msgspec.Struct):
     preload: list[str] = []
     private: list[str] = []
     """Paths that must stay unreadable even if they lie inside Python's own folders."""
+    gpu: bool = False

@@ -30,6 +30,8 @@ def reset_globals() -> None:
 class Runner:
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
+        self.unwatched = False
+        """Set when code has switched the watcher off."""
         self._reserve = mmap.mmap(-1, 16 << 20)  # Freed to make room for reporting a MemoryError.
         self._decode = wire.decoder(
             {
@@ -71,6 +73,8 @@ class Runner:
                 self._reserve.close()
             raised = error
             reply = RAISED + msgspec.msgpack.encode(self._describe(error, watch.exercise))
+        # Python itself drops a profile hook that meets the recursion limit or a signal.
+        self.unwatched |= bool(watcher and watcher.switched_off and raised is None)
         if watcher and watcher.found:
             return RAISED + msgspec.msgpack.encode(watcher.found), None
         return reply, raised

@@ -22,7 +22,7 @@ from types import ModuleType
 import msgspec
 import torch
 
-from nnspec.sandbox import child, confine, device, observers, wire
+from nnspec.sandbox import child, confine, device, gpu, observers, wire
 from nnspec.sandbox.protocol import Setup, Warmup
 from nnspec.sandbox.runner import reset_globals
 
@@ -35,7 +35,8 @@ def _warm_up() -> Warmup:
     torch.set_num_threads(1)
     reset_globals()
     x, kernel = torch.ones(1, 1, 4, 4), torch.ones(1, 1, 2, 2)
-    observers.gradients(lambda a, b: (torch.conv2d(a, b).exp() @ a[..., :3, :]).sum(), x, kernel)
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":  # Else autograd would start CUDA's threads.
+        observers.gradients(lambda a, b: torch.conv2d(a, b).exp() @ a[..., :3, :], x, kernel)
     device.result_devices(torch.nn.Linear(4, 2), wire.decode(wire.encode(x)))
     repr(x)
 
@@ -83,16 +84,20 @@ def _keep(control: socket.socket, all_: list[socket.socket], folder: Path, warmu
     for other in all_:
         if other is not control:
             other.close()
-    lock_down = confine.prepare(folder / "scratch", warmup.private) if warmup.confined else None
+    lock_down = (
+        confine.prepare(folder / "scratch", warmup.private, warmup.gpu) if warmup.confined else None
+    )
 
     def restrict(setup: Setup, keep: set[int]) -> None:
         opened = {int(name) for name in os.listdir("/proc/self/fd")}
-        confine.limit_resources(setup.memory_mb, setup.disk_mb)
+        confine.limit_resources(setup.memory_mb, setup.disk_mb, warmup.gpu)
         if lock_down:
             lock_down()
         for descriptor in opened - keep - {0, 1, 2}:
             with contextlib.suppress(OSError):
                 os.close(descriptor)
+        if warmup.gpu:
+            gpu.warm_up()
 
     def in_sandbox(descriptor: int) -> None:
         control.close()
@@ -113,11 +118,11 @@ def _keep(control: socket.socket, all_: list[socket.socket], folder: Path, warmu
 
 def main_single(folder: str, *descriptors: str) -> None:
     """Be one unconfined sandbox, where processes cannot be forked."""
-    _warm_up()
+    warmup = _warm_up()
     if sys.platform == "win32":
         channel = socket.fromshare(sys.stdin.buffer.read())
     else:
         channel = socket.socket(fileno=int(descriptors[0]))
     channel.setblocking(True)
-    child.serve(channel, Path(folder), lambda setup, keep: None)
+    child.serve(channel, Path(folder), lambda setup, keep: gpu.warm_up() if warmup.gpu else None)
     _exit(0)

@@ -12,9 +12,10 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Self
 
+import torch
 from torch.overrides import TorchFunctionMode
 
-from nnspec.sandbox import faults
+from nnspec.sandbox import faults, ufuncs
 from nnspec.sandbox.protocol import Raised, Watch, Work
 
 _LIBRARIES = ("torch", "numpy", "scipy")
@@ -33,17 +34,24 @@ class Watcher(TorchFunctionMode):
     def __init__(self, watch: Watch, work: Work) -> None:
         super().__init__()
         self.found: Raised | None = None
+        self.switched_off = False
         self._watch, self._work = watch, work
 
     def __enter__(self) -> Self:
         self._previous = sys.getprofile()
         super().__enter__()
+        ufuncs.listeners.append(self._check)
         sys.setprofile(self._on_event)
         return self
 
     def __exit__(self, *details: Any) -> None:
+        self.switched_off |= sys.getprofile() != self._on_event
         sys.setprofile(self._previous)
-        super().__exit__(*details)
+        ufuncs.listeners.clear()
+        if torch._C._len_torch_function_stack():
+            super().__exit__(*details)
+        else:
+            self.switched_off = True
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -56,6 +64,12 @@ class Watcher(TorchFunctionMode):
             library = str(frame.f_globals.get("__name__")).partition(".")[0]
             if library in _LIBRARIES:
                 self._check(library, frame.f_code.co_qualname)
+        elif event == "c_call" and frame.f_code.co_filename in self._work.sources:
+            # The mode can be disabled, and knows nothing of `math`.
+            is_method = isinstance(argument.__self__, torch.Tensor)
+            library = "torch" if is_method else str(argument.__module__).partition(".")[0]
+            self._check(library, argument.__name__)
+            self.switched_off |= argument is sys.setprofile
 
     def _check(self, library: str, function: str) -> None:
         routine = _match(library, function, self._watch.forbidden)

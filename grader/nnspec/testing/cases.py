@@ -49,7 +49,7 @@ def draw(prop: Property, seed: int, count: int) -> list[Case]:
                 raise AuthoringError(f"must take `solution` and plain data only: {sorted(strange)}")
             if hasattr(prop.source, "hypothesis"):
                 # The shared checks are several, so each takes half as many cases.
-                share = -(-count // (2 if prop.shared else len(sets)))
+                share = -(-count // (2 if prop.shared or prop.gpu else len(sets)))
                 with provider.seeded(seed, f"{prop.source_id}/{index}"):
                     _generate(prop.source, record, share, parameters)
             else:

@@ -87,13 +87,13 @@ def assert_close(
     """
     if not is_pending(actual, expected):
         size = _largest(_numpy(scale)) if is_array(scale) else abs(scale)
-        _compare(actual, expected, _Slack(size, rough), what)
+        _check(actual, expected, _Slack(size, rough), what)
 
 
 def assert_equal(actual: Any, expected: Any, *, what: str = "result") -> None:
     """Fail unless the two are equal. A list may stand for a tuple, but no float for an int."""
     if not is_pending(actual, expected):
-        _compare(actual, expected, None, what)
+        _check(actual, expected, None, what)
 
 
 def assert_shape(actual: Any, shape: Sequence[int], *, what: str = "result") -> None:
@@ -106,6 +106,14 @@ def _largest(values: np.ndarray) -> float:
     sizes = np.abs(values)
     largest = float(sizes.max(initial=0))
     return largest if math.isfinite(largest) else float(sizes[np.isfinite(sizes)].max(initial=0))
+
+
+def _check(actual: Any, expected: Any, slack: _Slack | None, what: str) -> None:
+    try:
+        _compare(actual, expected, slack, what)
+    except Mismatch as mismatch:
+        mismatch.about = actual, expected
+        raise
 
 
 def _compare(actual: Any, expected: Any, slack: _Slack | None, what: str) -> None:

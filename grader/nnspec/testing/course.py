@@ -56,10 +56,13 @@ class Course:
             for path in sorted(folder.glob("test_*.py"), key=rank):
                 self._collect(_import(f"{prefix}.{path.stem}", path), path)
         for name, properties in self.properties.items():
-            properties.sort(key=lambda prop: (not prop.basic, prop.hidden, prop.shared))
+            properties.sort(key=lambda prop: (not prop.basic, prop.gpu, prop.hidden, prop.shared))
             if [prop.hidden for prop in properties if prop.basic] != [False]:
                 path = self.tests / f"test_{self.homes[name]}.py"
                 raise AuthoringError(f"{path}: {name} needs exactly one public test marked basic.")
+
+        patterns = {each for exercise in self.exercises.values() for each in exercise.forbidden}
+        self.forbidden = tuple(sorted(patterns))
 
     def _collect(self, module: ModuleType, path: Path) -> None:
         for name, value in vars(module).items():

@@ -94,15 +94,15 @@ def properties_of(name: str, test: Test, path: Path) -> list[Property]:
     hidden = path.parent.name == "hidden"
     source_id = f"{'hidden/' * hidden}{path.name}::{name}"
 
-    def make(name: str, body: Test, line: int, shared: bool) -> Property:
+    def make(name: str, body: Test, line: int, shared: bool = False, gpu: bool = False) -> Property:
         title, _, hint = " ".join((body.__doc__ or name).split()).partition(" Hint: ")
-        return Property(
-            exercise, name, path, line, title, hint, body, test, source_id, basic, shared, hidden
-        )
+        place = exercise, name, path, line, title, hint, body, test, source_id
+        return Property(*place, basic, shared, hidden, gpu)
 
     if rules := vars(test).get("rules"):
-        return [make(f"{name}[{check.__name__}]", check, 1, True) for check in rules.checks()]
-    return [make(name, body, line, False)]
+        checks = {check.__name__: check for check in rules.checks()}
+        return [make(f"{name}[{n}]", c, 1, n != "gpu", n == "gpu") for n, c in checks.items()]
+    return [make(name, body, line)]
 
 
 def parameter_sets(prop: Property) -> list[dict[str, Any]]:

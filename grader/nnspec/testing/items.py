@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
 
 from nnspec.errors import NnspecError
 from nnspec.intake import assignment as assignments
 from nnspec.intake.folders import Submission
-from nnspec.sandbox.loader import Loader
 from nnspec.testing import course as courses
 from nnspec.testing import reproduce
 from nnspec.testing.exercise import Property
@@ -41,9 +41,7 @@ class Target:
 
     @functools.cached_property
     def bench(self) -> Bench:
-        return Bench(
-            lambda guard: Loader(self.work, guard, True), self.assignment, self._options.seed
-        )
+        return Bench(self.course, self.assignment, self.work, self._options.seed)
 
 
 class SpecFile(pytest.File):
@@ -66,6 +64,8 @@ class SpecItem(pytest.Item):
         self.extra_keyword_matches.add(prop.exercise.name)
         if prop.basic:
             self.add_marker("basic")
+        if prop.gpu:
+            self.add_marker("gpu")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self._prop.line - 1, f"{self._prop.exercise.name}: {self.name}"
@@ -73,6 +73,8 @@ class SpecItem(pytest.Item):
     def runtest(self) -> None:
         prop, bench = self._prop, self._target.bench
         name = prop.exercise.name
+        if prop.gpu and not torch.cuda.is_available():
+            pytest.skip("not run: there is no GPU")
         before = bench.seconds[name]
         gate = bench.check(self._target.course.properties[name][0])
         failure = gate or bench.check(prop)
@@ -85,7 +87,9 @@ class SpecItem(pytest.Item):
             "status": NOT_RUN if is_blocked else failure.status if failure else "passed",
             "basic": gate.status if gate else "passed",
             "seconds": bench.seconds[name] - before,
-            "notes": [printable(str(note)) for note in bench.loader.notes],
+            "notes": [
+                printable(str(note)) for note in (*bench.loader.notes, *bench.remarks.values())
+            ],
         }
         self.user_properties.append(("nnspec", record))
         if gate and gate.status == "missing":

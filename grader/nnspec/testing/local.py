@@ -11,10 +11,13 @@ import torch
 
 from nnspec.intake.assignment import Assignment
 from nnspec.sandbox import hazards
-from nnspec.sandbox.loader import Guard, Loader
-from nnspec.sandbox.protocol import Watch
+from nnspec.sandbox.callees import exercises_used
+from nnspec.sandbox.loader import Loader
+from nnspec.sandbox.protocol import Watch, Work
 from nnspec.sandbox.runner import Runner, reset_globals
+from nnspec.testing import follow_through
 from nnspec.testing.cases import Deck, blaming
+from nnspec.testing.course import Course
 from nnspec.testing.exercise import Property
 from nnspec.testing.replay import Failure, replay
 from nnspec.testing.watchdog import Watchdog
@@ -28,26 +31,65 @@ class _Interrupted(BaseException):
 
 class Bench:
     def __init__(
-        self, make_loader: Callable[[Guard], Loader], assignment: Assignment, seed: int
+        self,
+        course: Course,
+        assignment: Assignment,
+        work: Work,
+        seed: int = DEFAULT_SEED,
+        kind: Callable[..., Loader] = Loader,
     ) -> None:
-        self._limit = assignment.limits.cpu_seconds
-        self.loader = make_loader(lambda file, line: self.watchdog.within(self._limit))
-        self.watchdog: Watchdog = Watchdog(self._limit, self.loader.work.sources.__contains__)
+        self._course, self._assignment, self._limit = (
+            course,
+            assignment,
+            assignment.limits.cpu_seconds,
+        )
+        work.forbidden = course.forbidden
+        self.watchdog = Watchdog(self._limit, work.sources.__contains__)
+        self.loader = kind(work, lambda file, line: self.watchdog.within(self._limit), True)
         self.seconds: defaultdict[str, float] = defaultdict(float)
         """The CPU time that each exercise has used."""
+        self.remarks: dict[str, str] = {}
+        """For each exercise that calls a failing one."""
         self._runner = Runner(self.loader)
         self._deck = Deck(seed, assignment.cases)
         self._failures: dict[Property, Failure | None] = {}
+        self._retries: dict[str, Bench | None] = {}
 
     def check(self, prop: Property) -> Failure | None:
         """Return the property's smallest failure, if it has one."""
         if prop not in self._failures:
             try:
                 with self._as_in_the_grader():
-                    self._failures[prop] = self._check(prop)
+                    failure = self._check(prop)
             except _Interrupted as interrupted:
                 raise interrupted.args[0] from None
+            if (
+                failure
+                and failure.status in follow_through.APPLIES_TO
+                and not self.loader.work.replace
+            ):
+                failure = self._follow_through(prop, failure)
+            self._failures[prop] = failure
         return self._failures[prop]
+
+    def _follow_through(self, prop: Property, failure: Failure) -> Failure | None:
+        name, course, assignment = prop.exercise.name, self._course, self._assignment
+        used = [
+            each for each in exercises_used(self.loader, name) if each in course.points(assignment)
+        ]
+        failing = [
+            e for e in used if any(self.check(p) for p in course.graded(e, assignment) if not p.gpu)
+        ]
+        if not failing:
+            return failure
+        if name not in self._retries:
+            work = follow_through.with_stand_ins(self.loader.work, course, failing)
+            self._retries[name] = Bench(course, assignment, work, self._deck.seed) if work else None
+            self.remarks[name] = follow_through.remark(name, failing, credited=False)
+        if (retry := self._retries[name]) and retry.check(prop) is None:
+            self.remarks[name] = follow_through.remark(name, failing, credited=True)
+            return None
+        return failure
 
     @contextlib.contextmanager
     def _as_in_the_grader(self) -> Iterator[None]:

@@ -1,14 +1,17 @@
 """`check("conv2d")`: test what is defined in a running notebook's kernel."""
 
+import functools
 import linecache
 import sys
 from typing import Any
+
+import torch
 
 from nnspec.errors import NnspecError
 from nnspec.intake import assignment as assignments
 from nnspec.locations import PACKAGE
 from nnspec.sandbox.hazards import Stopped
-from nnspec.sandbox.loader import Guard, Loader
+from nnspec.sandbox.loader import Loader
 from nnspec.sandbox.protocol import Work
 from nnspec.testing import course as courses
 from nnspec.testing import scoreboard
@@ -20,8 +23,8 @@ from nnspec.testing.scoring import NOT_RUN, PASSED, Verdict
 class _Kernel(Loader):
     """Finds exercises among a kernel's variables, and their lines in IPython's cache of cells."""
 
-    def __init__(self, variables: dict[str, Any], homes: dict[str, str], guard: Guard) -> None:
-        super().__init__(Work({}, homes), guard)
+    def __init__(self, variables: dict[str, Any], *usual: Any) -> None:
+        super().__init__(*usual)
         self._variables = variables
         for file, entry in linecache.cache.items():
             if len(entry) == 4 and entry[1] is None and ("ipykernel" in file or "ipython" in file):
@@ -47,11 +50,13 @@ def _report(wanted: str, variables: dict[str, Any], seed: int) -> str:
     course = courses.load(handout)
     assignment = assignments.read(handout and handout / assignments.FILE_NAME)
     points = course.points(assignment)
-    bench = Bench(lambda guard: _Kernel(variables, course.homes, guard), assignment, seed)
+    bench = Bench(
+        course, assignment, Work({}, course.homes), seed, functools.partial(_Kernel, variables)
+    )
     parts, standings = [], []
     for name in course.select([wanted]):
         verdicts = dict.fromkeys(course.graded(name, assignment), Verdict(NOT_RUN))
-        for prop in verdicts:
+        for prop in (each for each in verdicts if not each.gpu or torch.cuda.is_available()):
             failure = bench.check(prop)
             verdicts[prop] = Verdict(failure.status, explain(prop, failure)) if failure else PASSED
             if failure and prop.basic:

@@ -28,6 +28,7 @@ def _path(text: str) -> Path:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "basic: an exercise's one easy value check")
+    config.addinivalue_line("markers", "gpu: runs on a real CUDA device")
     config.addinivalue_line("filterwarnings", f"ignore:{REPLAYED_ASSUME}")
     config.pluginmanager.register(_Run(config), "nnspec-run")
 

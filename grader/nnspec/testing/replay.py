@@ -31,6 +31,9 @@ _decode_raised = msgspec.msgpack.Decoder(Raised).decode
 class Mismatch(AssertionError):
     """A failed check whose message already says what was expected and what came."""
 
+    about: tuple[Any, ...] = ()
+    """The values that were compared."""
+
 
 class _Unanswered(Exception):
     """The body needs a value that has not arrived."""
@@ -95,7 +98,7 @@ class _Run:
         self.oracles, self.known, self.live = oracles, list(known), live
         self.recording = recording
         self.queue: list[bytes] = []
-        self.results: list[Any] = []
+        self.results: list[tuple[bytes, Any]] = []
         self.raised: list[tuple[Exception, Failure]] = []
         self.calls = self.oracle_calls = 0
 
@@ -121,8 +124,8 @@ class _Run:
     def _result(self, request: bytes, reply: bytes) -> Any:
         try:
             if reply[:1] == RETURNED:
-                self.results.append(wire.decode_result(reply[1:]))
-                return self.results[-1]
+                self.results.append((request, wire.decode_result(reply[1:])))
+                return self.results[-1][1]
             raised = _decode_raised(reply.removeprefix(RAISED))
         except (wire.WireError, msgspec.MsgspecError, ValueError, RecursionError):
             raised = Raised(
@@ -206,11 +209,15 @@ def replay(
     for raised, failure in run.raised:
         if raised is error:
             return failure
-    requests = [request for request, _ in run.known[: run.calls]]
+    requests = [request for request, _ in run.results]
     if isinstance(error, Mismatch):
+        # Of several calls, show those whose very results were compared, if there are any.
+        named = [r for r, result in run.results if any(result is each for each in error.about)]
+        requests = named or requests
         return Failure("failed", str(error), requests, error=error, wants_hint=True)
     if isinstance(error, AssertionError | pytest.fail.Exception):
         text = str(error) or "The property does not hold."
     else:
         text = f"The result is not of the expected kind ({type(error).__name__}: {error})."
-    return Failure("failed", text[:600], requests, run.results, error, wants_hint=True)
+    results = [result for _, result in run.results]
+    return Failure("failed", text[:600], requests, results, error, wants_hint=True)

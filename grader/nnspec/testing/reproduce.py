@@ -40,7 +40,7 @@ def script(requests: Sequence[bytes], homes: Mapping[str, str]) -> str:
                 calls.append(f"torch.manual_seed({part.seed})")
         if observer is not None:
             module, _, name = observer.partition(".")
-            is_ours = module in ("observers", "device")
+            is_ours = module in ("observers", "device", "gpu")
             imports[name] = f"{'nnspec.sandbox' if is_ours else 'spec_tests.observers'}.{module}"
         calls.append(f"print({call_source(request)})")
     lines = ["import random", "", "import numpy as np", "import torch", ""]

@@ -8,12 +8,16 @@ import torch
 
 from nnspec.sandbox import observers
 from nnspec.sandbox.device import result_devices
-from nnspec.sandbox.recipes import Call, Model, Remote, Target, leaves, map_leaves
+from nnspec.sandbox.gpu import run_in_half, run_on
+from nnspec.sandbox.recipes import Call, Model, Remote, Seeded, Target, leaves, map_leaves
 from nnspec.testing.compare import Mismatch, assert_close, assert_equal, dtype_name, is_array
 from nnspec.testing.replay import oracle
 from nnspec.testing.reproduce import strided
 
+GPU = "cuda"
 _STEP = 1e-7
+_MODEST = 20
+"""Inputs and results below this leave float16 room for the products in between."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,11 +46,17 @@ class Rules:
             self.layout,
             self.stateless,
             self.gradient,
+            self.gpu,
         ]
         names = [check.__name__ for check in every]
         if strange := {*self.skip, *self.only} - set(names):
             raise ValueError(f"no shared check is called {strange.pop()!r}; they are {names}")
-        return [c for c in every if c.__name__ in set(self.only or names) - set(self.skip)]
+        return [check for check in every if self._applies(check.__name__)]
+
+    def _applies(self, name: str) -> bool:
+        if name in self.skip:
+            return False
+        return self._applies("device") if name == "gpu" else name in (self.only or [name])
 
     def _split(self, call: Call) -> tuple[Remote, tuple[Any, ...], dict[str, Any]]:
         if call.args and isinstance(call.args[0], Model):
@@ -133,7 +143,7 @@ class Rules:
                 what="gradient for float argument",
             )
             return
-        callee, args, kwargs = map_leaves(_in_float64, (callee, args, kwargs))
+        callee, args, kwargs = map_leaves(_in(torch.float64), (callee, args, kwargs))
         slope = observers.slopes(callee, _STEP, *args, **kwargs)
         # A kink within one step spoils the difference on that side only.
         errors = [abs(slope["autograd"] - slope[side]) for side in ("left", "right")]
@@ -143,10 +153,33 @@ class Rules:
                 f"but the result really changes at the rate {slope['right']:.6g}."
             )
 
+    def gpu(self, solution: Any, call: Call) -> None:
+        """On a real GPU, results, gradients and a few training steps agree with the CPU's, and
+        results stay finite in half precision.
+
+        Hint: float16 ends at 65,504, so a constant such as -1e9 does not fit into it.
+        """
+        callee, args, kwargs = map_leaves(_in(torch.float64), self._split(call))
+        # Agreement is checked in float64, which a GPU never rounds to TF32.
+        here, there = (
+            run_on(callee, device, self._applies("gradient"), *args, **kwargs)
+            for device in ("cpu", GPU)
+        )
+        assert_equal(there["devices"], [GPU] * len(here["devices"]), what="device of the result")
+        # The two devices draw different numbers from the same seed.
+        if not any(isinstance(leaf, Seeded) for leaf in leaves((args, kwargs))):
+            for part in sorted(here.keys() - {"devices"}):
+                assert_close(there[part], here[part], rough=True, what=f"{part} on the GPU")
+        floats = filter(observers.is_float, leaves((args, kwargs, here["result"])))
+        if all(each.abs().max() < _MODEST for each in floats):
+            callee, args, kwargs = map_leaves(_in(torch.float32), (callee, args, kwargs))
+            for result in run_in_half(callee, GPU, *args, **kwargs):
+                assert result.isfinite().all(), "The result is not finite under float16 autocast."
+
 
 def _is_float(leaf: Any) -> bool:
     return is_array(leaf) and dtype_name(leaf).startswith("float")
 
 
-def _in_float64(leaf: Any) -> Any:
-    return leaf.to(torch.float64) if isinstance(leaf, Model) or observers.is_float(leaf) else leaf
+def _in(dtype: torch.dtype) -> Callable[[Any], Any]:
+    return lambda x: x.to(dtype) if isinstance(x, Model) or observers.is_float(x) else x
