@@ -40,7 +40,7 @@ def test_each_docstring_has_an_example_and_says_what_is_off_limits(course):
 
 
 def test_the_blank_template_scores_nothing_in_the_grader(graded, course, plan_for):
-    result = graded(stubs(REFERENCE), list(course.exercises))
+    result = graded(stubs(REFERENCE), list(course.exercises), cpu_seconds=10)
     assert (result.score, result.notes) == (0, [])
     assert {each.status for each in result.exercises.values()} == {"missing"}
 

@@ -108,7 +108,7 @@ return y.unflatten(2, ((x.shape[2] + 2 * padding - weight.shape[2]) // stride + 
         ("conv2d", FLIPPED, "flipped"),
         ("conv2d", FLIPPED.replace(".flip(2)", ".roll(1, 2)"), None),
         ("softmax", "return x.exp() / torch.sum(x.exp(), dim).unsqueeze(dim)", "raw-scores"),
-        ("softmax", "return (x - x.flatten().logsumexp(0)).exp()", "one-sum"),
+        ("softmax", "return (x - x.flatten().logsumexp(0)).exp()", "whole-tensor"),
         ("softmax", "return x * torch.nan", None),
         ("softmax", "return x.no_such_method()", None),
         ("softmax", "return None", None),

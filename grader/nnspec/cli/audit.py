@@ -1,6 +1,5 @@
 """`nnspec audit`: a table of what the tests catch and accept, and every exception to it."""
 
-import os
 import textwrap
 from pathlib import Path
 

@@ -1,6 +1,5 @@
 """`nnspec grade`: from a folder of submissions to a folder of results."""
 
-import os
 import time
 from pathlib import Path
 
@@ -13,9 +12,9 @@ from nnspec.intake.folders import Submission
 from nnspec.judge import protection
 from nnspec.judge.launch import Launcher, Sandboxes, stay_forkable
 from nnspec.judge.process import Sandbox
-from nnspec.sandbox.protocol import Work
 from nnspec.reports.results import Row, write_grades, write_mistakes, write_result
 from nnspec.reports.terminal import print_summary
+from nnspec.sandbox.protocol import Work
 
 
 def _require_gpu(launcher: Launcher, limits: assignments.Limits) -> None:
@@ -57,7 +56,9 @@ def grade_class(
         course = courses.load(course_root)
         private = [submissions, out, *filter(None, [assignment_file])]
         points = course.points(assignment)
-        launchers = sandboxes.launchers(warmup(course, points, not trusted, private, assignment.gpu))
+        launchers = sandboxes.launchers(
+            warmup(course, points, not trusted, private, assignment.gpu)
+        )
         if assignment.gpu:
             _require_gpu(launchers[0], assignment.limits)
         store = Store(out, course.fingerprint())

@@ -142,7 +142,7 @@ def _run(batch: Batch, runner: Runner, progress: _Progress) -> Replies:
         reply, error = runner.run(request, batch.watch, index in batch.watch.calls)
         replies.append(reply)
         size += len(reply)
-        if size > MAX_FRAME // 2 or (error is not None and faults.cause(error)[0] == "memory"):
+        if size > MAX_FRAME // 4 or (error is not None and faults.cause(error)[0] == "memory"):
             break
     return Replies(replies, runner.unwatched)
 

@@ -11,7 +11,7 @@ TOKEN_BYTES = 16
 HEADER = struct.Struct(f"<{TOKEN_BYTES}sI")
 """Starts each frame: the request's random token, which the reply repeats, and the length."""
 
-MAX_FRAME = 128 << 20
+MAX_FRAME = 32 << 20
 
 PROGRESS = struct.Struct("<iii")
 """Kept in shared memory, to outlive a crash: the file and line of the running top-level
@@ -91,7 +91,7 @@ class Batch(msgspec.Struct, tag=True):
 
 class Replies(msgspec.Struct):
     replies: list[bytes]
-    """One for each call, cut short after a lack of memory."""
+    """One for each call, cut short if they grow large or memory runs out."""
     unwatched: bool = False
     """Whether the code has switched the watcher off."""
 

@@ -28,7 +28,8 @@ _ALLOWED = """
 
 _FOR_GPU = """
     memfd_create eventfd2 pipe2 epoll_create1 epoll_ctl epoll_wait epoll_pwait bind listen
-    setsockopt set_robust_list rseq mbind set_mempolicy sched_get_priority_max sched_get_priority_min
+    setsockopt set_robust_list rseq mbind set_mempolicy sched_get_priority_max
+    sched_get_priority_min
 """
 _CLONE_THREAD = 0x10000
 
