@@ -11,6 +11,7 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy reference/alternatives
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 template: $(READY)

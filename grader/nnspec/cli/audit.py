@@ -20,7 +20,8 @@ def run_audit(
 ) -> bool:
     """Return whether every verdict was right."""
     stay_forkable()
-    with Sandboxes(jobs or default_jobs()) as sandboxes:
+    jobs = jobs or default_jobs()
+    with Sandboxes(jobs) as sandboxes:
         from nnspec.authoring import audit
         from nnspec.intake.assignment import Assignment
         from nnspec.judge import protection
@@ -37,7 +38,7 @@ def run_audit(
         launchers = sandboxes.launchers(warmup(course, chosen, confined))
         with progress_bar(console, "Auditing", len(subjects) * len(seeds)) as advance:
             for seed in seeds:
-                plan = make_plan(course, assignment, Deck(seed, assignment.cases))
+                plan = make_plan(course, assignment, Deck(seed, assignment.cases), jobs=jobs)
                 for _ in audit.examine(plan, launchers, subjects, seed):
                     advance()
 

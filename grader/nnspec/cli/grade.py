@@ -40,7 +40,8 @@ def grade_class(
     assignment = assignments.read(assignment_file)
     if out.resolve() == submissions.resolve():
         raise NnspecError("--out must be another folder than the submissions.")
-    with Sandboxes(min(jobs or default_jobs(), len(students)), assignment.gpu) as sandboxes:
+    jobs = jobs or default_jobs()
+    with Sandboxes(min(jobs, len(students)), assignment.gpu) as sandboxes:
         stay_forkable()
         if not trusted and (gaps := protection.gaps()):
             causes = "; ".join(f"{gap.name}: {gap.detail}" for gap in gaps)
@@ -63,7 +64,7 @@ def grade_class(
             _require_gpu(launchers[0], assignment.limits)
         store = Store(out, course.fingerprint())
         deck = store.open(seed, assignment.cases)
-        plan = make_plan(course, assignment, deck, diagnose=True)
+        plan = make_plan(course, assignment, deck, diagnose=True, jobs=jobs)
         store.save(deck)
 
         rows = []

@@ -1,21 +1,26 @@
 """Start sandboxes: forked from the warm process on Linux, or each from cold elsewhere."""
 
 import contextlib
+import gc
 import json
+import multiprocessing
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from typing import Protocol, Self
 
 import msgspec
 
 from nnspec.errors import GraderFault
+from nnspec.sandbox.confine import die_with_parent
 from nnspec.sandbox.protocol import Warmup
 
 CAN_FORK = sys.platform == "linux"
@@ -44,6 +49,26 @@ class Launcher(Protocol):
 def stay_forkable() -> None:
     """Keep this process clear of thread pools and CUDA. Call it before PyTorch is imported."""
     os.environ.update(_ONE_THREAD | _NO_GPU)
+
+
+@contextlib.contextmanager
+def forked_pool(jobs: int, begin: Callable[[], None] = lambda: None) -> Iterator[Executor]:
+    """Copies of this process that leave Ctrl-C to it, and never outlive it."""
+    parent, before = os.getpid(), set(multiprocessing.active_children())
+
+    def start() -> None:
+        die_with_parent(parent)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        gc.freeze()
+        begin()
+
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), start) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for child in set(multiprocessing.active_children()) - before:
+                child.kill()  # It may have minutes of work left.
+            raise
 
 
 def _environment(gpu: bool) -> dict[str, str]:

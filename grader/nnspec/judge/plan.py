@@ -7,9 +7,12 @@ from pathlib import Path
 from nnspec.intake.assignment import Assignment
 from nnspec.judge.check import Check
 from nnspec.judge.diagnosis import Diagnoser
+from nnspec.judge.launch import CAN_FORK, forked_pool
 from nnspec.sandbox.protocol import Warmup
 from nnspec.testing.cases import Deck
 from nnspec.testing.course import Course
+from nnspec.testing.exercise import Property
+from nnspec.testing.replay import Case
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,12 +36,34 @@ def warmup(
     return Warmup(confined, course.observers(), sorted(preload), paths, gpu)
 
 
-def make_plan(course: Course, assignment: Assignment, deck: Deck, diagnose: bool = False) -> Plan:
+def make_plan(
+    course: Course, assignment: Assignment, deck: Deck, diagnose: bool = False, jobs: int = 1
+) -> Plan:
     points = course.points(assignment)
+    graded = [course.graded(name, assignment) for name in points]
     checks: dict[str, list[Check]] = {name: [] for name in points}
-    for name in points:
-        for prop in course.graded(name, assignment):
-            cases = deck.cases(prop)
-            checks[name].append(Check(prop, cases, deck.watched(prop, cases)))
+    for properties, drawn in zip(graded, _draw(deck, graded, jobs), strict=True):
+        for prop, cases in zip(properties, drawn, strict=True):
+            deck.stored[prop.source_id] = [case.data for case in cases]
+            checks[prop.exercise.name].append(Check(prop, cases, deck.watched(prop, cases)))
     diagnoser = Diagnoser(course, points, assignment.limits) if diagnose else None
     return Plan(course, assignment, points, checks, diagnoser)
+
+
+_shared: tuple[Deck, list[list[Property]]]
+"""Reaches the drawing processes by being forked, since tests cannot be pickled."""
+
+
+def _draw_one(index: int) -> list[list[Case]]:
+    deck, graded = _shared
+    return [deck.cases(prop) for prop in graded[index]]
+
+
+def _draw(deck: Deck, graded: list[list[Property]], jobs: int) -> list[list[list[Case]]]:
+    """The cases of each property of each exercise."""
+    global _shared
+    _shared, indices = (deck, graded), range(len(graded))
+    if min(jobs, len(graded)) == 1 or not CAN_FORK:
+        return list(map(_draw_one, indices))
+    with forked_pool(min(jobs, len(graded))) as pool:
+        return list(pool.map(_draw_one, indices))

@@ -1,37 +1,26 @@
 """Grade many submissions, one on each core."""
 
-import gc
 import multiprocessing
-import os
-import signal
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from nnspec.intake.folders import Submission
 from nnspec.judge.grading import Task, grade, ungraded
-from nnspec.judge.launch import CAN_FORK, Launcher
+from nnspec.judge.launch import CAN_FORK, Launcher, forked_pool
 from nnspec.judge.plan import Plan
 from nnspec.reports.results import Result
-from nnspec.sandbox.confine import die_with_parent, limit_memory
+from nnspec.sandbox.confine import limit_memory
 
 _JUDGE_MEMORY_MB = 4096
 """Two small results of the wrong shape can broadcast to a huge one in a test's own arithmetic."""
-_worker: tuple[Plan, Launcher]
-
-
-def _begin(plan: Plan, launchers: list[Launcher], slots: Any, parent: int) -> None:
-    global _worker
-    die_with_parent(parent)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    limit_memory(_JUDGE_MEMORY_MB)
-    gc.freeze()
-    _worker = plan, launchers[slots.get()]
+_worker: dict[str, Any] = {}
+"""In a judging process: the plan and its own launcher."""
 
 
 def _work(task: Task) -> Result:
-    return grade(*_worker, task)
+    return grade(task=task, **_worker)
 
 
 def grade_all(plan: Plan, launchers: list[Launcher], tasks: Iterable[Task]) -> Iterator[Result]:
@@ -39,14 +28,14 @@ def grade_all(plan: Plan, launchers: list[Launcher], tasks: Iterable[Task]) -> I
     if not CAN_FORK:
         yield from (grade(plan, launchers[0], task) for task in tasks)
         return
-    context = multiprocessing.get_context("fork")
-    slots = context.SimpleQueue()
+    slots = multiprocessing.get_context("fork").SimpleQueue()
     for slot in range(len(launchers)):
         slots.put(slot)
-    before = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(
-        len(launchers), context, _begin, (plan, launchers, slots, os.getpid())
-    )
+
+    def begin() -> None:
+        limit_memory(_JUDGE_MEMORY_MB)
+        _worker.update(plan=plan, launcher=launchers[slots.get()])
+
     running: dict[Future[Result], Submission] = {}
 
     def lost(submission: Submission) -> Result:
@@ -59,7 +48,7 @@ def grade_all(plan: Plan, launchers: list[Launcher], tasks: Iterable[Task]) -> I
                 is_lost = isinstance(future.exception(), BrokenProcessPool)
                 yield lost(submission) if is_lost else future.result()
 
-    try:
+    with forked_pool(len(launchers), begin) as pool:
         for task in tasks:
             try:
                 running[pool.submit(_work, task)] = task.submission
@@ -67,8 +56,3 @@ def grade_all(plan: Plan, launchers: list[Launcher], tasks: Iterable[Task]) -> I
                 yield lost(task.submission)
             yield from finished(leave=2 * len(launchers))
         yield from finished(leave=0)
-    finally:
-        if running:  # Interrupted: do not wait for submissions that may run for minutes.
-            for judge in set(multiprocessing.active_children()) - before:
-                judge.kill()
-        pool.shutdown(cancel_futures=True)

@@ -1,8 +1,10 @@
 """Strategies. Hypothesis draws the structure, and the values are filled in from the seed.
 
-`rng`, `randn` and `randint` are plain functions, to be called inside a strategy.
+`rng`, `randn` and `randint` are plain functions, to be called inside a strategy. Strategies are
+cached because a composite asks for them at every draw, and Hypothesis validates each new one.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,25 +36,30 @@ def randint(low: int, high: int, *shape: int) -> torch.Tensor:
     return torch.from_numpy(np.asarray(rng().integers(low, high, shape)))
 
 
+@functools.cache
 def float_dtypes() -> Strategy[torch.dtype]:
     return st.sampled_from([torch.float32, torch.float64])
 
 
+@functools.cache
 def seeds() -> Strategy[int]:
     return st.builds(lambda _: int(rng().integers(2**31)), st.booleans())
 
 
+@functools.cache
 def generators() -> Strategy[Seeded]:
     """Values that reach the student's code as a `torch.Generator`."""
     return seeds().map(Seeded)
 
 
+@functools.cache
 def sizes(count: int, low: int = 1, high: int = 6) -> Strategy[tuple[int, ...]]:
     """Sizes for `count` axes. They all differ, so that no two axes can be mistaken."""
     choices = np.arange(low, max(high, low + count - 1) + 1)
     return st.builds(lambda _: tuple(rng().permutation(choices)[:count].tolist()), st.booleans())
 
 
+@functools.cache
 def shapes(min_dims: int = 0, max_dims: int = 3, high: int = 5) -> Strategy[tuple[int, ...]]:
     """Shapes whose axes all differ in size."""
     return st.builds(
