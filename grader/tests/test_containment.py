@@ -153,6 +153,14 @@ def test_is_limited(attempt, code, refusal):
     assert refusal in attempt(code)
 
 
+def test_deleted_files_cannot_be_kept_by_mapping_them(attempt):
+    code = """for i in range(9):
+    descriptor = os.open(str(i), os.O_RDWR | os.O_CREAT); os.write(descriptor, bytes(2**20))
+    ctypes.CDLL(None).mmap(None, 4096, 1, 1, descriptor, 0)
+    os.close(descriptor); os.remove(str(i)); time.sleep(0.05)"""
+    assert "more than 2 MB" in attempt(code)
+
+
 def test_nothing_secret_is_in_its_memory_or_left_open(launcher, course):
     sandbox = Sandbox(launcher, Work({"a.py": "the student's own text"}, course.homes), Limits())
     try:

@@ -64,6 +64,9 @@ def notebook(*cells):
     [
         ({"activations.py": RELU, "old.py": RELU + "# older"}, "activations"),
         ({"activations.py": STUB, "activations (1).py": RELU}, "activations (1)"),
+        ({"activations.py": "relu = abs", "old.py": RELU}, "activations"),
+        ({"activations.py": RELU + "    raise NotImplementedError", "old.py": RELU}, "activations"),
+        ({"activations.py": STUB, "try.py": "relu = torch.relu"}, "activations"),
         ({"hw/solution.v2.py": RELU}, "solution_v2"),
         (
             {"activations.py": STUB, "work.ipynb": notebook(STUB, RELU, "check('relu')")},

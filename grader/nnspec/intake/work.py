@@ -6,14 +6,16 @@ from collections.abc import Collection, Mapping
 from nnspec.errors import Unreadable
 from nnspec.sandbox.protocol import Work
 
-_DEFINITION = re.compile(r"^(?:def|class)[ \t]+(\w+)", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:def[ \t]+|class[ \t]+|(?=\w+[ \t]*=))(\w+)", re.MULTILINE)
+_STUB = re.compile(r'''(?:"""|^[ \t]*def .*:)\n[ \t]+raise NotImplementedError$''', re.MULTILINE)
+"""A body that starts with the raise. One that ends with it, for a case unforeseen, is written."""
 
 
 def written(source: str) -> dict[str, str]:
     """The text of each top-level definition that is not a stub. Nothing is parsed or run."""
     _, *parts = _DEFINITION.split(source)
     last = dict(zip(parts[::2], parts[1::2], strict=True))
-    return {name: text for name, text in last.items() if "raise NotImplementedError" not in text}
+    return {name: text for name, text in last.items() if not _STUB.search(f"def {text}")}
 
 
 def arrange(sources: dict[str, str], homes: Mapping[str, str], wanted: Collection[str]) -> Work:
@@ -22,8 +24,11 @@ def arrange(sources: dict[str, str], homes: Mapping[str, str], wanted: Collectio
     actual = dict(homes)
     for name in wanted:
         home = f"{homes[name]}.py"
-        others = [file for file in found if name in found[file]]
-        if home in others or any(_imports(sources.get(home, ""), file) for file in others):
+        # Elsewhere, `name = ...` is more likely an experiment's variable than the exercise.
+        others = [f for f in found if found[f].get(name, "").lstrip().startswith(("(", ":"))]
+        if name in found.get(home, ()) or any(
+            _imports(sources.get(home, ""), file) for file in others
+        ):
             continue
         if len({found[file][name].strip() for file in others}) > 1:
             raise Unreadable(f"{name} is written in {' and in '.join(others)}. Keep one.")

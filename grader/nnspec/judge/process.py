@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -166,11 +167,14 @@ class Sandbox:
             with contextlib.suppress(FileNotFoundError):
                 size += entry.stat(follow_symlinks=False).st_size
         if thorough and sys.platform == "linux":
-            # Files that were deleted while open take up room too.
+            # A deleted file takes up room while it is open, or mapped into memory.
             with contextlib.suppress(OSError):
                 for entry in os.scandir(f"/proc/{self.pid}/fd"):
                     status = entry.stat()
                     size += status.st_size if status.st_nlink == 0 else 0
+                if b"(deleted)" in (maps := Path(f"/proc/{self.pid}/maps").read_bytes()):
+                    pinned = re.findall(re.escape(bytes(self._scratch)) + rb"/.* \(deleted\)", maps)
+                    size += len(pinned) * (self._limits.disk_mb << 20)
         if len(entries) > MAX_FILES or size > self._limits.disk_mb << 20:
             limit = f"{self._limits.disk_mb} MB or {MAX_FILES:,} files"
             raise Ended("error", f"The code wrote more than {limit} to disk")

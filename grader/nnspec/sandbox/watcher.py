@@ -66,7 +66,7 @@ class Watcher(TorchFunctionMode):
                 self._check(library, frame.f_code.co_qualname)
         elif event == "c_call" and frame.f_code.co_filename in self._work.sources:
             # The mode can be disabled, and knows nothing of `math`.
-            is_method = isinstance(argument.__self__, torch.Tensor)
+            is_method = isinstance(getattr(argument, "__self__", None), torch.Tensor)
             library = "torch" if is_method else str(argument.__module__).partition(".")[0]
             self._check(library, argument.__name__)
             self.switched_off |= argument is sys.setprofile
