@@ -24,7 +24,7 @@ def mlp_forward(
 
     x: (..., d_in). `weights` and `biases` have one entry a layer, and there is at least one. Each W
     is (inputs, outputs), and each b is (outputs,) or None for no bias. `activation` names g, and is
-    a key of ACTIVATIONS. The result is (..., d_out).
+    a key of ACTIVATIONS. The result is (..., d_out). Layers may share one W or b.
 
     Off limits: nothing.
 
@@ -100,7 +100,8 @@ def dense_parameter_count(sizes: Sequence[int], bias: bool = False) -> int:
 def xavier_uniform(n: int, m: int, generator: torch.Generator) -> Tensor:
     """Return an (n, m) float32 matrix of independent draws, uniform on [−ε, ε], ε = √6 / √(m + n).
 
-    Draw from `generator` alone, and put the result on `generator.device`.
+    Draw from `generator` alone, and put the result on `generator.device`. Only the distribution
+    counts: no particular numbers are expected from a seed.
 
     Off limits: nn.init.xavier_* and nn.init.kaiming_*.
 
@@ -119,7 +120,8 @@ def dropout_mask(h: Tensor, keep_prob: float, generator: torch.Generator | None)
     """Return a mask with the shape, dtype and device of h, whose entries are independent.
 
     Each is 1 with probability `keep_prob` (the slide's r, 0 < r ≤ 1) and 0 otherwise. Draw from
-    `generator` alone. The mask needs no gradient.
+    `generator` alone; to PyTorch, None means the global one. Only the distribution counts: no
+    particular mask is expected from a seed. The mask needs no gradient.
 
     Off limits: the library's dropout.
 
@@ -139,7 +141,7 @@ def dropout(
 
     The slide has mask ⊙ h alone. Practice also divides by the chance to keep, so that each unit
     keeps its expected value and evaluation needs no change. Note that PyTorch's own `p` is the
-    chance to drop.
+    chance to drop. Here too only the mask's distribution counts, and `generator` may be None.
 
     Off limits: the library's dropout.
 
@@ -189,6 +191,9 @@ class MLP(nn.Module):
     keep is keep_probs[i]. The last layer has neither g nor dropout, and gives the logits. Without
     `bias`, `biases` is empty.
 
+    Masks and initial weights need only the right distribution: no particular numbers are expected
+    from a seed, and you may draw them in any order.
+
     Off limits: nn.init.xavier_*, and the library's dropout, which takes no generator.
 
     >>> model = MLP([784, 30, 6], bias=False)
@@ -213,7 +218,11 @@ class MLP(nn.Module):
             self.reset_parameters(generator or torch.default_generator)
 
     def reset_parameters(self, generator: torch.Generator) -> None:
-        """Fill each weight matrix in place as `xavier_uniform` would, and each bias with zeros."""
+        """Fill each weight matrix in place as `xavier_uniform` would, and each bias with zeros.
+
+        This is always called under `torch.no_grad()`, also on a model that has been used. The
+        parameters may hold anything beforehand, even NaN, as `torch.empty` leaves them.
+        """
         # BEGIN SOLUTION
         for W in self.weights:
             W.copy_(xavier_uniform(W.shape[0], W.shape[1], generator))

@@ -12,7 +12,7 @@ def sgd_step(params: list[Tensor], grads: list[Tensor], lr: float) -> list[Tenso
 
     `grads[i]` is the gradient for `params[i]`, and has its shape, which may be any. All tensors
     share one dtype, the lists may be empty, and lr ≥ 0. Unlike PyTorch's optimizers, this leaves
-    the old parameters as they are. No gradient is needed.
+    the old parameters as they are. A list may hold one tensor twice. No gradient is needed.
 
     Off limits: the optimizers of torch.optim.
 
@@ -32,8 +32,8 @@ def clip_gradients(grads: list[Tensor], max_norm: float) -> list[Tensor]:
     gradient thus keeps its direction, while a small or all-zero one stays as it is. You may divide
     by norm + 1e-6 instead, as PyTorch does.
 
-    The tensors have any shapes, one dtype and magnitudes up to 1e9. The list may be empty, and
-    max_norm > 0. No gradient is needed.
+    The tensors have any shapes, one dtype and magnitudes up to 1e9. The list may be empty, and a
+    tensor that it holds twice counts twice. max_norm > 0. No gradient is needed.
 
     Off limits: the library's clip_grad_norm_, clip_grads_with_norm_ and clip_grad_value_.
 
@@ -74,11 +74,13 @@ def train_epoch(
 
     `batches` is a non-empty list of (inputs, targets), already on the model's device. inputs:
     (B, ...), in whatever shape and dtype the model takes. targets: (B,), int64. B may differ from
-    batch to batch. `model(inputs)` gives (B, C) logits, with magnitudes up to 1e3.
+    batch to batch. `model(inputs)` gives (B, C) logits, with magnitudes up to 1e3. `optimizer`
+    holds all of the model's parameters.
 
-    Put the model in training mode. For each batch in order, run the model once, and let `optimizer`
-    take one step on the gradient of that batch's mean cross-entropy alone. Mind that `backward`
-    adds to the gradients that are there, and that the model may arrive with some.
+    Put the model, with all its layers, in training mode. For each batch in order, run the model
+    once, and let `optimizer` take one step on the gradient of that batch's mean cross-entropy
+    alone, however large or small. Mind that `backward` adds to the gradients that are there, and
+    that the model may arrive with some.
 
     Each example's loss is taken before its batch's step, and all examples weigh the same in the
     result, which is a Python float. The model and the optimizer change; `batches` does not.

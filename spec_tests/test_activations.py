@@ -23,7 +23,8 @@ from nnspec.testing import (
 
 from .forbidden import SOFTMAXES
 
-EXTREMES = [-1e4, -800.0, -100.0, -20.0, -1e-8, 0.0, 1e-8, 20.0, 100.0, 800.0, 1e4]
+MAGNITUDES = [1e-30, 1e-8, 1e-3, 6.0, 11.0, 20.0, 50.0, 100.0, 400.0, 800.0, 1e4]
+EXTREMES = sorted([0.0, *MAGNITUDES, *(-size for size in MAGNITUDES)])
 easy = tensors(shapes(1, 2, high=3), torch.float32, scale=2, decimals=1)
 moderate = tensors(scale=3)
 wide = tensors(scale=st.sampled_from([1e-3, 1, 3, 10, 100, 3000])).map(lambda x: x.clamp(-1e4, 1e4))
@@ -33,9 +34,23 @@ def extremes(dtype):
     return torch.tensor(EXTREMES, dtype=dtype)
 
 
+def waves(*shape):
+    """Fixed, unequal float64 values."""
+    return 3 * torch.arange(math.prod(shape), dtype=torch.float64).sin().reshape(shape)
+
+
 def off_the_kinks(x):
     """The slope at -1, 0 and 1 is the student's choice, so keep clear of them."""
     return torch.where((x - x.round()).abs() < 1e-5, x - 0.25 * x.sign() + 0.125, x)
+
+
+smooth_calls = [
+    call(x) for x in (extremes(torch.float32), extremes(torch.float64), torch.zeros(2, 2))
+]
+kinked_calls = [
+    call(torch.tensor([-1e4, -1.001, -0.999, -1e-30, 1e-30, 0.999, 1.001, 1e4], dtype=dtype))
+    for dtype in (torch.float32, torch.float64)
+] + [call(torch.full((2, 2), level)) for level in (-2.0, 0.5)]
 
 
 sigmoid = Exercise(
@@ -59,6 +74,8 @@ def test_sigmoid_basic(solution, x):
 @given(x=wide)
 @example(x=extremes(torch.float32))
 @example(x=extremes(torch.float64))
+@example(x=torch.zeros(1, 1))
+@example(x=waves(40, 40))
 def test_sigmoid_any_magnitude(solution, x):
     """Values are right for any shape, and for magnitudes up to 1e4.
 
@@ -79,11 +96,7 @@ def test_sigmoid_range_and_symmetry(solution, x):
     assert_close(mirrored, 1 - y, what="σ(-x), against 1 - σ(x)")
 
 
-test_sigmoid_rules = sigmoid.rules(
-    wide.map(call),
-    oracle=torch.sigmoid,
-    examples=[call(extremes(torch.float32)), call(extremes(torch.float64))],
-)
+test_sigmoid_rules = sigmoid.rules(wide.map(call), oracle=torch.sigmoid, examples=smooth_calls)
 
 tanh = Exercise("tanh", forbidden=("*.tanh", "torch.tanhshrink"), stand_in="torch.tanh")
 
@@ -102,6 +115,8 @@ def test_tanh_basic(solution, x):
 @given(x=wide)
 @example(x=extremes(torch.float32))
 @example(x=extremes(torch.float64))
+@example(x=torch.zeros(1, 1))
+@example(x=waves(40, 40))
 def test_tanh_any_magnitude(solution, x):
     """tanh(x) = 2σ(2x) - 1 for any shape, and for magnitudes up to 1e4.
 
@@ -122,11 +137,7 @@ def test_tanh_range_and_symmetry(solution, x):
     assert_close(mirrored, -y, what="tanh(-x), against -tanh(x)")
 
 
-test_tanh_rules = tanh.rules(
-    wide.map(call),
-    oracle=torch.tanh,
-    examples=[call(extremes(torch.float32)), call(extremes(torch.float64))],
-)
+test_tanh_rules = tanh.rules(wide.map(call), oracle=torch.tanh, examples=smooth_calls)
 
 hard_tanh = Exercise("hard_tanh", forbidden=("torch.hardtanh",), stand_in="F.hardtanh")
 
@@ -144,6 +155,9 @@ def test_hard_tanh_basic(solution, x):
 @hard_tanh.property
 @given(x=wide)
 @example(x=torch.tensor([-1.0, 0.0, 1.0, -1e4, 1e4]))
+@example(x=torch.zeros(1, 1))
+@example(x=waves(40, 40))
+@example(x=torch.tensor([-1 - 1e-8, -1 + 1e-8, 1e-8, 1 - 1e-8, 1 + 1e-8], dtype=torch.float64))
 def test_hard_tanh_any_magnitude(solution, x):
     """Values are right for any shape and magnitude, and at exactly -1 and 1.
 
@@ -163,7 +177,9 @@ def test_hard_tanh_idempotent(solution, x):
     assert_close(solution.hard_tanh(once), once)
 
 
-test_hard_tanh_rules = hard_tanh.rules(moderate.map(off_the_kinks).map(call), oracle=F.hardtanh)
+test_hard_tanh_rules = hard_tanh.rules(
+    moderate.map(off_the_kinks).map(call), oracle=F.hardtanh, examples=kinked_calls
+)
 
 relu = Exercise("relu", forbidden=("torch.*relu*", "torch.threshold"), stand_in="torch.relu")
 
@@ -181,6 +197,8 @@ def test_relu_basic(solution, x):
 @relu.property
 @given(x=wide)
 @example(x=extremes(torch.float64))
+@example(x=torch.zeros(1, 1))
+@example(x=waves(40, 40))
 def test_relu_any_magnitude(solution, x):
     """Values are right for any shape and magnitude, and at 0.
 
@@ -200,7 +218,9 @@ def test_relu_idempotent(solution, x):
     assert_close(solution.relu(once), once)
 
 
-test_relu_rules = relu.rules(moderate.map(off_the_kinks).map(call), oracle=torch.relu)
+test_relu_rules = relu.rules(
+    moderate.map(off_the_kinks).map(call), oracle=torch.relu, examples=kinked_calls
+)
 
 
 @st.composite
@@ -222,11 +242,16 @@ def scores(draw, large=False, masked=False):
 
 easy_rows = tensors(sizes(2, 2, 3), torch.float32, decimals=1)
 hard_scores = st.one_of(scores(large=True), scores(masked=True), scores(large=True, masked=True))
+AT_THE_LIMITS = torch.tensor(
+    [[-1e4, -math.inf, -1e4], [1e4, 1e4, -1e4], [-math.inf, 0, -math.inf], [0, 1e-8, -20]],
+    dtype=torch.float64,
+)
 score_rules = {
     "calls": st.one_of(scores(), hard_scores).map(lambda case: call(*case)),
     "scale": lambda x, dim: 4 * x,
     "examples": [
-        call(torch.tensor([[0.5, -math.inf, 1.5], [1e4, 9999, -1e4]], dtype=torch.float64), -1)
+        call(torch.tensor([[0.5, -math.inf, 1.5], [1e4, 9999, -1e4]], dtype=torch.float64), -1),
+        call(torch.tensor([[-1e4, -math.inf, -9999], [0, -1, -2]], dtype=torch.float64), -1),
     ],
 }
 
@@ -248,6 +273,10 @@ def test_softmax_basic(solution, x):
 @softmax.property
 @given(case=scores())
 @example(case=(torch.arange(24.0).reshape(2, 3, 4).sin(), None))
+@example(case=(waves(3, 3, 3), 1))
+@example(case=(waves(1, 1), 0))
+@example(case=(waves(2, 1500), 1))
+@example(case=(torch.tensor([[0.0, 0.0, 0.0], [2.0, 2.0, 1.0], [0.0, -1.0, 0.0]]), 1))
 def test_softmax_any_axis(solution, case):
     """Values are right along any axis, the last by default.
 
@@ -260,6 +289,7 @@ def test_softmax_any_axis(solution, case):
 
 @softmax.property
 @given(case=hard_scores)
+@example(case=(AT_THE_LIMITS, 1))
 def test_softmax_extreme_scores(solution, case):
     """Scores up to 1e4 give the right probabilities, and -inf gives 0.
 
@@ -306,6 +336,10 @@ def test_log_softmax_basic(solution, x):
 @log_softmax.property
 @given(case=scores())
 @example(case=(torch.arange(24.0).reshape(2, 3, 4).sin(), None))
+@example(case=(waves(3, 3, 3), 1))
+@example(case=(waves(1, 1), 0))
+@example(case=(waves(2, 1500), 1))
+@example(case=(torch.tensor([[0.0, 0.0, 0.0], [2.0, 2.0, 1.0], [0.0, -1.0, 0.0]]), 1))
 def test_log_softmax_any_axis(solution, case):
     """Values are right along any axis, the last by default.
 
@@ -318,6 +352,7 @@ def test_log_softmax_any_axis(solution, case):
 
 @log_softmax.property
 @given(case=hard_scores)
+@example(case=(AT_THE_LIMITS, 1))
 def test_log_softmax_extreme_scores(solution, case):
     """Scores up to 1e4 give the right logarithms, and -inf stays -inf.
 
@@ -371,6 +406,11 @@ def test_cross_entropy_basic(solution, logits, label):
 
 @cross_entropy.property
 @given(batch=batches(scales=(1, 30, 3000)))
+@example(batch=(torch.tensor([[1e4, -1e4], [-1e4, -1e4]]), torch.tensor([1, 0])))
+@example(batch=(torch.tensor([[18.0, 0.0]], dtype=torch.float64), torch.tensor([0])))
+@example(batch=(waves(1, 1), torch.tensor([0])))
+@example(batch=(waves(3, 3), torch.tensor([1, 2, 0])))
+@example(batch=(waves(270, 260), torch.arange(270) % 260))
 def test_cross_entropy_extreme_logits(solution, batch):
     """Logits up to 1e4 give the right loss, however confident the error.
 
@@ -393,6 +433,10 @@ def test_cross_entropy_of_uniform_logits(solution, batch, level):
 
 @cross_entropy.property
 @given(batch=batches())
+@example(batch=(waves(3, 3), torch.tensor([1, 1, 1])))
+@example(
+    batch=(torch.tensor([[18.0, 0.0], [-1e4, 1e4]], dtype=torch.float64), torch.tensor([0, 0]))
+)
 def test_cross_entropy_gradient_formula(solution, batch):
     """The gradient at the logits is (p - onehot) / B.
 

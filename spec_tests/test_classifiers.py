@@ -32,6 +32,19 @@ affine = Exercise(
 )
 
 
+def waves(*shape):
+    """Fixed, unequal float64 values."""
+    return torch.arange(1, math.prod(shape) + 1, dtype=torch.float64).sin().reshape(shape)
+
+
+def each_zeroed(*arguments):
+    """One call for each argument, in which that argument is all zeros."""
+    return [
+        call(*arguments[:i], torch.zeros_like(each), *arguments[i + 1 :])
+        for i, each in enumerate(arguments)
+    ]
+
+
 def library_affine(x, W, b):
     return F.linear(x, W.T, b)
 
@@ -60,6 +73,9 @@ def test_affine_basic(solution, x, W, b):
 
 @affine.property
 @given(layer=layers(), size=st.sampled_from([1e-2, 1.0, 1e3]))
+@example(layer=(waves(2, 3), waves(3, 2), waves(2)), size=1e12)
+@example(layer=(waves(2, 3), waves(3, 2), 1e-8 * waves(2)), size=1e-8)
+@example(layer=(waves(70, 130), waves(130, 40), waves(40)), size=1.0)
 def test_affine_any_shape(solution, layer, size):
     """It is right for any sizes and magnitudes, and any number of leading axes.
 
@@ -113,7 +129,10 @@ def test_affine_maps_collapse(solution, layer, W2, b2):
 
 
 test_affine_rules = affine.rules(
-    layers().map(lambda layer: call(*layer)), oracle=library_affine, scale=lambda *arguments: 100
+    layers().map(lambda layer: call(*layer)),
+    oracle=library_affine,
+    examples=each_zeroed(waves(2, 3), waves(3, 2), waves(2)),
+    scale=lambda *arguments: 100,
 )
 
 predict_probability = Exercise("predict_probability")
@@ -150,6 +169,9 @@ def test_predict_probability_basic(solution, x, w, b):
 @example(case=(torch.tensor([1.0, 2.0]), torch.tensor([0.5, -1.0]), torch.tensor(1.0)))
 @example(case=(torch.tensor([[2.0]]), torch.tensor([0.5]), torch.tensor(1.0)))
 @example(case=(torch.arange(8.0).reshape(2, 2, 2), torch.tensor([0.5, -1.0]), torch.tensor(1.0)))
+@example(case=(1e8 * waves(3, 3), 1e-8 * waves(3), waves()))
+@example(case=(1e-8 * waves(3, 3), 1e8 * waves(3), waves()))
+@example(case=(waves(3, 300), waves(300) / 100, waves()))
 def test_predict_probability_is_a_two_class_softmax(solution, case):
     """For any leading axes, or none, it equals a softmax over the score and 0.
 
@@ -173,6 +195,11 @@ def test_predict_probability_when_confident(solution, b, size):
 test_predict_probability_rules = predict_probability.rules(
     binary_classifiers().map(lambda case: call(*case)),
     oracle=two_class_softmax,
+    examples=[
+        *each_zeroed(waves(2, 3), waves(3), waves()),
+        call(waves(2, 3), 0 * waves(3), 0 * waves()),
+        call(torch.linspace(-29, 29, 7, dtype=torch.float64)[:, None], waves(1), waves()),
+    ],
     scale=lambda *arguments: 100,
 )
 
@@ -200,6 +227,8 @@ def test_predict_sign_basic(solution, scores):
 @example(scores=torch.tensor([[0.3]]))
 @example(scores=torch.tensor([-1e-30, 1e-30]))
 @example(scores=torch.tensor([-1e-200, 1e-200], dtype=torch.float64))
+@example(scores=torch.tensor([-3e38, -1e-45, 1e-45, 3e38]))
+@example(scores=torch.tensor([-1e308, -5e-324, 5e-324, 1e308], dtype=torch.float64))
 def test_predict_sign_any_scores(solution, scores):
     """Scores of any shape keep their sign, however small or large they are.
 
@@ -241,6 +270,12 @@ def class_scores(draw, shape=None, ties=False):
     return (ranks * draw(st.sampled_from([0.25, 1.0, 3.0])) - 0.5).to(draw(float_dtypes()))
 
 
+def narrow_wins(dtype):
+    """Rows whose middle score wins by next to nothing, at several levels."""
+    low = torch.tensor([-1e4, -1.0, 1e-30, 0.1, 50.0, 9999.0], dtype=dtype)
+    return torch.stack([low, low.nextafter(low + 1), low], 1)
+
+
 @predict_class.basic
 @given(scores=class_scores((4, 3)))
 def test_predict_class_basic(solution, scores):
@@ -256,10 +291,14 @@ def test_predict_class_basic(solution, scores):
 @example(scores=torch.tensor([1.0, 3.0, 2.0]), shift=-9000)
 @example(scores=torch.tensor([[[1.0, 3.0, 2.0]]]), shift=9000)
 @example(scores=torch.tensor([[1.0], [2.0]]), shift=0)
+@example(scores=narrow_wins(torch.float32), shift=0)
+@example(scores=narrow_wins(torch.float64), shift=0)
+@example(scores=torch.arange(1100.0)[None], shift=-9000)
 def test_predict_class_any_scores(solution, scores, shift):
-    """It is right for any leading axes, or none, and for very negative or very large scores.
+    """It is right for any leading axes, or none, and for scores of any size and any gap.
 
-    Hint: The classes are on the last axis, and the best score may be far below 0.
+    Hint: The classes are on the last axis, and the best score may be far below 0. A softmax or a
+    cast can merge close scores.
     """
     assert_equal(solution.predict_class(scores + shift), oracle(library_argmax, scores))
 
@@ -267,6 +306,7 @@ def test_predict_class_any_scores(solution, scores, shift):
 @predict_class.property
 @given(scores=class_scores((4, 6), ties=True) | class_scores((2, 40), ties=True))
 @example(scores=torch.zeros(2, 3))
+@example(scores=torch.tensor([[-1e4, -1e4, -1e4], [-1.0, -0.0, 0.0], [0.0, 1e4, 1e4]]))
 def test_predict_class_first_of_ties(solution, scores):
     """Of several highest scores, the first wins.
 
@@ -315,6 +355,10 @@ def test_xor_features_basic(solution):
 @given(x=pairs_of_reals)
 @example(x=torch.tensor([[2.0, -3.0]]))
 @example(x=torch.tensor([[2.0, -3.0], [0.5, 4.0]]))
+@example(x=torch.tensor([[0.0, 0.0], [3.0, 3.0], [3.0, 3.0], [-2.0, 2.0], [0.0, 5.0]]))
+@example(x=1e12 * waves(3, 2))
+@example(x=1e-8 * waves(3, 2))
+@example(x=waves(130, 2))
 def test_xor_features_of_any_reals(solution, x):
     """Any number of rows of any real numbers give their products and sums.
 
@@ -324,7 +368,8 @@ def test_xor_features_of_any_reals(solution, x):
 
 
 test_xor_features_rules = xor_features.rules(
-    tensors(st.tuples(st.integers(1, 6), st.just(2))).map(call)
+    tensors(st.tuples(st.integers(1, 6), st.just(2))).map(call),
+    examples=[call(torch.zeros(2, 2)), call(torch.tensor([[0.0, 2.0], [3.0, 3.0]]))],
 )
 
 
@@ -544,7 +589,7 @@ def test_naive_bayes_fit_basic(solution, X, y, prior, pixel_prob):
 
 
 @naive_bayes_fit.property
-@given(case=planted())
+@given(case=st.one_of(planted(), planted(), planted((3, 3))))
 def test_naive_bayes_fit_any_data(solution, case):
     """Any sizes are right, with the rows in any order, and α is 1 unless it is given.
 
@@ -567,7 +612,9 @@ def test_naive_bayes_fit_smoothing(solution, case, alpha):
 
 
 @naive_bayes_fit.property
-@pytest.mark.parametrize(("n", "D"), [([1], 1), ([3], 2), ([1, 1, 1], 3), ([2, 300], 1)])
+@pytest.mark.parametrize(
+    ("n", "D"), [([1], 1), ([3], 2), ([1, 1, 1], 3), ([2, 300], 1), ([1] * 40, 2)]
+)
 @pytest.mark.parametrize("pixel", [0.0, 1.0])
 def test_naive_bayes_fit_extremes(solution, n, D, pixel):
     """One class, one row, one pixel, many rows and pixels that never change are no exceptions.
@@ -579,6 +626,22 @@ def test_naive_bayes_fit_extremes(solution, n, D, pixel):
     result = solution.naive_bayes_fit(torch.full((len(y), D), pixel), y, len(n), 0.01)
     on = pixel * n.double()[:, None].expand(-1, D)
     assert_close(result, oracle(library_estimates, n.double(), on, 0.01))
+
+
+@naive_bayes_fit.property
+@pytest.mark.parametrize("alpha", [1e-20, 1e-8, 1e6])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_naive_bayes_fit_extreme_smoothing(solution, dtype, alpha):
+    """A tiny α gives tiny probabilities, right relative to their own size, and a huge one about ½.
+
+    Hint: Follow the formula, with no clamp and no epsilon.
+    """
+    X, y = torch.tensor([[0, 1], [0, 0], [1, 0]], dtype=dtype), torch.tensor([0, 0, 1])
+    n, on = torch.tensor([2, 1]).double(), torch.tensor([[0, 1], [1, 0]]).double()
+    result = solution.naive_bayes_fit(X, y, 2, alpha)
+    expected = oracle(library_estimates, n, on, alpha)
+    assert_close(result, expected)
+    assert_close(result[1].log(), expected[1].log(), rough=True, what="log of pixel_prob")
 
 
 @naive_bayes_fit.property
@@ -607,6 +670,12 @@ def bayes_models(draw, shape=None, dtype=None):
     dtype = dtype or draw(float_dtypes())
     pixel_prob = torch.from_numpy(rng().uniform(0.02, 0.98, (C, D))).to(dtype)
     return randint(0, 2, N, D).to(dtype), randn(C, dtype=dtype).log_softmax(0), pixel_prob
+
+
+def one_pixel(prior, pixel_prob, dtype):
+    """A model of one pixel, with a row in which it is off and one in which it is on."""
+    X, prior, p = (torch.tensor(each, dtype=dtype) for each in ([[0], [1]], prior, pixel_prob))
+    return X, prior.log(), p[:, None]
 
 
 def rounding_scale(X, log_prior, pixel_prob):
@@ -645,8 +714,11 @@ def test_naive_bayes_log_posterior_basic(solution, X, prior, pixel_prob, posteri
     case=(torch.ones(1, 1), torch.tensor([0.5, 0.5]).log(), torch.tensor([[0.9], [0.1]])),
     small=1e-29,
 )
+@example(case=one_pixel([0.5, 0.5], [1 - 2**-22, 0.5], torch.float32), small=1.0)
+@example(case=one_pixel([0.5, 0.5], [1 - 2**-45, 0.5], torch.float64), small=1.0)
+@example(case=one_pixel([1e-30, 1.0], [0.5, 0.5], torch.float64), small=1.0)
 def test_naive_bayes_log_posterior_of_one_pixel(solution, case, small):
-    """One pixel weighs each prior by p if it is on, and by 1 - p if it is off, however small p is.
+    """A pixel weighs each prior by p if it is on and by 1 - p if it is off, however near 0 that is.
 
     Hint: p is never 0 or 1, so the logs need no added epsilon and no clamp.
     """
@@ -710,6 +782,7 @@ def test_naive_bayes_log_posterior_of_784_pixels(solution, dtype):
 @naive_bayes_log_posterior.property
 @settings(max_examples=10)
 @given(case=bayes_models((2, 3, 4), torch.float64))
+@example(case=one_pixel([0.5, 0.5], [0.5, 0.5], torch.float64))
 def test_naive_bayes_log_posterior_gradient(solution, case):
     """Autograd gives the right gradients for log_prior and pixel_prob.
 

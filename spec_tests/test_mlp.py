@@ -37,6 +37,7 @@ from nnspec.testing import (
 )
 
 from .forbidden import AUTOGRAD, DROPOUTS
+from .observers.mlp import after_reset, after_use, with_tied_layers
 
 LAYERS = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "hard_tanh": nn.Hardtanh, "relu": nn.ReLU}
 activations = st.sampled_from(list(LAYERS))
@@ -62,11 +63,47 @@ def library_mlp(x, weights, biases, names):
 def networks(draw, layers=(1, 4), easy=False):
     """An input, weights and biases. Only an easy network is sure to have all its biases."""
     widths = draw(sizes(draw(st.integers(*layers)) + 1, 1, 3 if easy else 6))
+    if not easy and not draw(st.integers(0, 4)):
+        widths = widths[:1] * len(widths)
     look = {"decimals": 1} if easy else {"dtype": draw(float_dtypes())}
     x = randn(*((2,) if easy else draw(shapes(0, 2))), widths[0], **look)
     weights = [randn(n, m, **look) for n, m in itertools.pairwise(widths)]
     biases = [randn(m, **look) if easy or draw(st.integers(0, 2)) else None for m in widths[1:]]
     return x, weights, biases
+
+
+def waves(*shape):
+    """Fixed, unequal float64 values."""
+    return torch.arange(1, math.prod(shape) + 1, dtype=torch.float64).square().sin().reshape(shape)
+
+
+def fixed_network(*widths, x=1.0, W=1.0, b=1.0):
+    """An input, weights and biases in float64, each kind multiplied by its own factor."""
+    pairs = list(enumerate(itertools.pairwise(widths)))
+    weights = [W * waves(n, m).roll(i) * math.sqrt(2 / n) for i, (n, m) in pairs]
+    return x * waves(2, widths[0]), weights, [b * waves(m).roll(i) for i, (_, m) in pairs]
+
+
+UNUSUAL_NETWORKS = [
+    fixed_network(3, 3, 3, 3),
+    fixed_network(1, 1, 1),
+    fixed_network(*[4] * 14),
+    fixed_network(130, 70, 2),
+    fixed_network(3, 4, 2, x=1e9),
+    fixed_network(3, 4, 2, x=1e-8, W=1e4, b=0),
+]
+ZEROED_NETWORKS = [fixed_network(3, 4, 2, **{part: 0}) for part in "xWb"]
+
+
+def examples(name, values, **others):
+    """One `@example` for each of the values."""
+
+    def decorate(test):
+        for value in values:
+            test = example(**{name: value}, **others)(test)
+        return test
+
+    return decorate
 
 
 mlp_forward = Exercise("mlp_forward")
@@ -84,6 +121,7 @@ def test_mlp_forward_basic(solution, network):
 
 @mlp_forward.property
 @given(network=networks(), activation=activations)
+@examples("network", UNUSUAL_NETWORKS, activation="relu")
 def test_mlp_forward_any_network(solution, network, activation):
     """Any depth, activation and number of leading axes is right, with or without each bias.
 
@@ -119,8 +157,22 @@ def test_mlp_forward_one_layer_is_affine(solution, network, activation):
     assert_close(solution.mlp_forward(*network, activation), oracle(F.linear, x, W.T, b))
 
 
+@mlp_forward.property
+@pytest.mark.parametrize("bias", [False, True])
+def test_mlp_forward_tied_layers(solution, bias):
+    """Several layers may share the very same W and b.
+
+    Hint: Tell the last layer by its position, not by its tensors.
+    """
+    x, [W], [b] = fixed_network(3, 3)
+    b = b if bias else None
+    result = with_tied_layers(solution.mlp_forward, x, W, b, 3, "tanh")
+    assert_close(result, oracle(library_mlp, x, [W] * 3, [b] * 3, ["tanh"] * 2))
+
+
 test_mlp_forward_rules = mlp_forward.rules(
     st.builds(lambda network, name: call(*network, name), networks(), activations),
+    examples=[call(*network, "tanh") for network in ZEROED_NETWORKS],
     scale=lambda *arguments: 100,
 )
 
@@ -136,6 +188,31 @@ def problems(draw, easy=False, loud=False):
     if loud:
         W2, b2 = (40 * W2).clamp(-100, 100), b2 + draw(st.sampled_from([-390, 0, 390]))
     return tuple(each.numpy() for each in (x, W1, b1, W2, b2, randint(0, C, B)))
+
+
+def fixed_problem(B, D, H, C, **factors):
+    """Arguments in float64, of which the named ones are multiplied by a factor."""
+    parts = {"x": (B, D), "W1": (D, H), "b1": (H,), "W2": (H, C), "b2": (C,)}
+    arrays = [
+        factors.get(name, 1) * waves(*shape).roll(i)
+        for i, (name, shape) in enumerate(parts.items())
+    ]
+    return tuple(each.numpy() for each in (*arrays, torch.arange(1, B + 1) % C))
+
+
+UNUSUAL_PROBLEMS = [
+    fixed_problem(3, 3, 3, 3),
+    fixed_problem(1, 1, 1, 1),
+    fixed_problem(1, 1, 1, 2),
+    fixed_problem(270, 2, 40, 35),
+    fixed_problem(2, 3, 4, 5, x=0),
+    fixed_problem(2, 3, 4, 5, W1=0, b1=0),
+    fixed_problem(2, 3, 4, 5, W2=0, b2=0),
+    fixed_problem(2, 3, 4, 5, x=1e6, W1=1e-6),
+    fixed_problem(2, 3, 4, 5, x=1e-7),
+    fixed_problem(2, 3, 4, 5, b1=10),
+    fixed_problem(2, 3, 4, 5, b1=1e3),
+]
 
 
 def by_autograd(*arrays):
@@ -157,10 +234,11 @@ def test_mlp_backward_basic(solution, problem):
 
 @mlp_backward.property
 @given(problem=problems())
+@examples("problem", UNUSUAL_PROBLEMS)
 def test_mlp_backward_any_sizes(solution, problem):
-    """The gradients agree with autograd for any sizes, including 1.
+    """The gradients agree with autograd for any sizes, including 1, and for any magnitudes.
 
-    Hint: A bias's gradient sums over the batch, and has the bias's shape.
+    Hint: A bias's gradient sums over the batch, and has the bias's shape. Nothing is clipped.
     """
     assert_close(solution.mlp_backward(*problem), oracle(by_autograd, *problem))
 
@@ -209,6 +287,7 @@ def test_dense_parameter_count_of_the_lecture(solution, widths, bias, count):
 
 @dense_parameter_count.property
 @given(widths=st.lists(st.integers(1, 2000), min_size=2, max_size=6), bias=st.booleans())
+@examples("widths", [[1, 1], (3, 3, 3), [2] * 40, [100_003, 70_001, 3]], bias=True)
 def test_dense_parameter_count_any_network(solution, widths, bias):
     """Any depth is counted as PyTorch counts it, with or without biases.
 
@@ -257,6 +336,7 @@ def test_xavier_uniform_basic(solution, shape, generator):
 @xavier_uniform.property
 @settings(max_examples=6)
 @given(shape=st.permutations([40, 500]).map(tuple), generator=generators())
+@examples("shape", [(140, 140), (20_000, 1)], generator=Seeded(1))
 def test_xavier_uniform_distribution(solution, shape, generator):
     """The values are uniform, with mean 0 and variance ε² / 3.
 
@@ -271,7 +351,7 @@ def test_xavier_uniform_distribution(solution, shape, generator):
 @xavier_uniform.property
 @settings(max_examples=8)
 @given(shape=sizes(2, 1, 6), generator=generators())
-@example(shape=(1, 30), generator=Seeded(1))
+@examples("shape", [(1, 30), (1, 1), (3, 3)], generator=Seeded(1))
 def test_xavier_uniform_small_matrices(solution, shape, generator):
     """Small matrices have their own bound too, and every call draws new values.
 
@@ -292,6 +372,7 @@ test_xavier_uniform_rules = xavier_uniform.rules(
 )
 
 keep_probs = st.sampled_from([0.1, 0.25, 0.5, 0.7, 0.9])
+EXTREME_RATES = [1e-6, 0.005, 0.995, 1 - 1e-6]
 dropout_mask = Exercise("dropout_mask", forbidden=DROPOUTS)
 
 
@@ -322,10 +403,13 @@ def test_dropout_mask_basic(solution, keep_prob, generator):
 @dropout_mask.property
 @settings(max_examples=8)
 @given(h=tensors((12, 20, 30)), keep_prob=keep_probs, generator=generators())
+@examples("keep_prob", EXTREME_RATES, h=torch.ones(12, 20, 30), generator=Seeded(1))
+@example(h=torch.zeros(20, 20, 20), keep_prob=0.5, generator=None)
 def test_dropout_mask_independent(solution, h, keep_prob, generator):
     """Entries are independent along every axis, of the values in h, and from call to call.
 
-    Hint: Draw one number for each element of h, and do not seed the generator yourself.
+    Hint: Draw one float for each element of h, and do not round keep_prob. Pass the generator on
+    as it is, even None, and do not seed it.
     """
     masks = repeat(solution.dropout_mask, 2, h.relu(), keep_prob, generator)
     assert_independent(masks[0] == 1, masks[1] == 1, keep_prob)
@@ -377,6 +461,10 @@ def test_dropout_basic(solution, keep_prob, generator):
 
 @dropout.property
 @given(h=tensors(), keep_prob=st.one_of(keep_probs, st.just(1.0)), generator=generators())
+@example(h=torch.ones(6000), keep_prob=0.005, generator=Seeded(1))
+@example(h=1e12 * waves(8, 8), keep_prob=0.5, generator=Seeded(1))
+@example(h=1e-8 * waves(8, 8), keep_prob=0.5, generator=Seeded(1))
+@example(h=torch.zeros(1, 1), keep_prob=0.5, generator=Seeded(1))
 def test_dropout_scales_the_survivors(solution, h, keep_prob, generator):
     """In training each entry is h / keep_prob or 0, and with keep_prob = 1 none is dropped.
 
@@ -389,10 +477,13 @@ def test_dropout_scales_the_survivors(solution, h, keep_prob, generator):
 @dropout.property
 @settings(max_examples=8)
 @given(keep_prob=keep_probs, generator=generators())
+@examples("keep_prob", EXTREME_RATES, generator=Seeded(1))
+@example(keep_prob=0.5, generator=None)
 def test_dropout_keeps_the_expectation(solution, keep_prob, generator):
     """The expected value stays the same, and entries are dropped independently.
 
-    Hint: Every element needs its own draw, in every call.
+    Hint: Every element needs its own draw, in every call, for any keep_prob below 1 and also if
+    the generator is None.
     """
     results = repeat(solution.dropout, 2, torch.full((12, 20, 30), 3.0), keep_prob, True, generator)
     assert_mean(results[0], 3, low=0, high=3 / keep_prob, what="mean")
@@ -412,6 +503,7 @@ def test_dropout_does_nothing_in_evaluation(solution, h, keep_prob, generator):
 # Which entry gets which draw may depend on the memory layout, so that check does not apply.
 test_dropout_rules = dropout.rules(
     st.builds(call, tensors(), keep_probs, st.sampled_from([True, True, False]), generators()),
+    examples=[call(torch.zeros(8, 8), 0.5, True, Seeded(1)), call(waves(3), 1.0, True, Seeded(1))],
     skip=("layout",),
 )
 
@@ -425,6 +517,22 @@ def points(draw, most=12):
     gaps = rng().choice(draw(st.sampled_from([[1.0], [1.001e-3], [1.001e-3, 0.1, 50]])), count)
     xs = draw(st.sampled_from([-1000, -3, 390])) + torch.tensor(gaps).cumsum(0)
     return xs, randn(count, dtype=torch.float64, scale=8).clamp(-10, 10)
+
+
+def packed(ys, start=0.0):
+    """Points with these values, about as close together as is allowed."""
+    xs = start + 1.001e-3 * torch.arange(len(ys), dtype=torch.float64)
+    return xs, torch.tensor(ys, dtype=torch.float64)
+
+
+UNUSUAL_POINTS = [
+    packed([3, 3, 3]),
+    packed([0, 0]),
+    packed([0, 2, 2, 0, 0, -1, -1]),
+    packed([9e-5 * i for i in range(40)]),
+    packed([-10, 10] * 150, start=999.6),
+    (torch.tensor([-1e3, 0, 1.001e-3, 1e3]).double(), torch.tensor([10, -10, 10, -10]).double()),
+]
 
 
 def evaluate(network, x, most):
@@ -464,10 +572,12 @@ def test_step_network_basic(solution, ys):
 @step_network.property
 @given(data=points())
 @example(data=(torch.tensor([2.0]).double(), torch.tensor([-7.0]).double()))
+@examples("data", UNUSUAL_POINTS)
 def test_step_network_hits_every_point(solution, data):
     """It passes through points that are close together, far apart, or alone.
 
-    Hint: The steps must be steep enough for the smallest gap. One point still needs H = 1.
+    Hint: The steps must be steep enough for the smallest gap, and tiny steps add up. One point, or
+    equal values, still need H ≥ 1.
     """
     xs, ys = data
     assert_within(evaluate(solution.step_network(xs, ys), xs, len(xs)), ys, ys, xs)
@@ -475,6 +585,7 @@ def test_step_network_hits_every_point(solution, data):
 
 @step_network.property
 @given(data=points().filter(lambda data: len(data[0]) > 1))
+@examples("data", UNUSUAL_POINTS)
 def test_step_network_does_not_overshoot(solution, data):
     """Between two points it stays between their values.
 
@@ -524,6 +635,14 @@ def models(draw):
     return loaded(weights, biases, activations=names, keep_probs=rates), x, (weights, biases, names)
 
 
+def fixed_model(network, activation):
+    """Like `models`, for a given network."""
+    x, weights, biases = network
+    names = [activation] * (len(weights) - 1)
+    model = loaded(weights, biases, activations=names, keep_probs=[0.5] * len(names))
+    return model, x, (weights, biases, names)
+
+
 @MLP.basic
 @given(network=networks(layers=(2, 2), easy=True))
 def test_MLP_basic(solution, network):
@@ -537,6 +656,7 @@ def test_MLP_basic(solution, network):
 
 @MLP.property
 @given(case=models())
+@examples("case", [fixed_model(network, "relu") for network in UNUSUAL_NETWORKS])
 def test_MLP_in_evaluation(solution, case):
     """In evaluation mode each layer uses its own activation, and nothing is dropped.
 
@@ -547,22 +667,39 @@ def test_MLP_in_evaluation(solution, case):
 
 
 @MLP.property
+@settings(max_examples=3)
+@given(case=models())
+@example(case=fixed_model(fixed_network(3, 8, 2), "tanh"))
+def test_MLP_after_use(solution, case):
+    """Earlier runs, in either mode and with other weights, leave no trace.
+
+    Hint: Read the mode and the parameters anew in every call, and change neither.
+    """
+    model, x, network = case
+    assert_close(after_use(model, x), oracle(library_mlp, x, *network), scale=100)
+
+
+@MLP.property
 @settings(max_examples=8)
 @given(rates=st.permutations([1.0, 0.8, 0.4]).map(lambda rates: rates[:2]), generator=generators())
+@example(rates=[0.8, 0.4], generator=None)
+@examples("rates", [[1.0, 0.4], [0.4, 1.0], [0.5, 0.5]], generator=Seeded(1))
 def test_MLP_in_training(solution, rates, generator):
     """In training mode each hidden layer's output is dropped at its own rate, and nothing else is.
 
     Hint: Dropout comes after the activation, and neither the input nor the logits get any.
+    Every call draws new masks, also if the generator is None.
     """
     eye, ones, zeros = torch.eye(6), torch.ones(6), torch.zeros(6)
     options = {"activations": ["sigmoid", "tanh"], "keep_probs": rates}
     model = loaded([eye] * 3, [zeros, ones, ones], **options).train()
-    y = model(torch.ones(500, 6), generator) - 1
+    y = torch.stack(repeat(model, 2, torch.ones(500, 6), generator)) - 1
     both, second = torch.tanh(torch.stack([ones.sigmoid() / rates[0], zeros]) + 1) / rates[1]
     is_both, is_second, is_dropped = ((y - value).abs() < 1e-4 for value in (both, second, zeros))
     assert (is_both | is_second | is_dropped).all(), "Some outputs arise from no choice of masks."
     assert_rate(~is_dropped, rates[1], what="units kept by the second layer")
     assert_rate(is_both, rates[0] * rates[1], what="units kept by both layers")
+    assert_rate(is_both.all(0), math.prod(rates) ** 2, what="units kept by both, in two calls")
 
 
 @MLP.property
@@ -583,6 +720,24 @@ def test_MLP_initialisation(solution, widths, generator):
         )
         assert_equal(first[f"biases.{i}"], torch.zeros(widths[i + 1]), what=f"biases[{i}]")
     assert_equal(again, first, what="from the same generator, parameter")
+
+
+@MLP.property
+@pytest.mark.parametrize(("value", "bias"), [(math.nan, True), (5.0, True), (math.nan, False)])
+@settings(max_examples=1)
+@given(generator=generators())
+def test_MLP_reset(solution, value, bias, generator):
+    """`reset_parameters` overwrites whatever is there, and equal layers get their own draws.
+
+    Hint: NaN times 0 is NaN. Write into the existing parameters, and do not seed the generator.
+    """
+    after = after_reset(build(solution.MLP, [60, 60, 60], bias=bias), value, generator)
+    for i in range(2):
+        assert_fills_the_bound(after[f"weights.{i}"], f"weights[{i}]")
+        if bias:
+            assert_equal(after[f"biases.{i}"], torch.zeros(60), what=f"biases[{i}]")
+    same_sign = after["weights.0"].sign() == after["weights.1"].sign()
+    assert_rate(same_sign, 0.5, what="weights with the same sign in both layers")
 
 
 @MLP.property
@@ -621,5 +776,9 @@ test_MLP_rules = MLP.rules(
         st.booleans(),
         generators(),
     ),
+    examples=[
+        call(model.train(), x, Seeded(1))
+        for model, x, _ in (fixed_model(network, "tanh") for network in ZEROED_NETWORKS)
+    ],
     skip=("layout",),
 )

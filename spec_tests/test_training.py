@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import pytest
 import torch
@@ -26,13 +27,18 @@ from nnspec.testing import (
     tensors,
 )
 
-from .observers.training import logits, watch_training
+from .observers.training import logits, watch_training, with_lists_doubled
 
 
 def some_tensors(count, dtype):
     """Tensors with up to three axes each, whose sizes differ."""
     axes = [rng().permutation(4)[: rng().integers(4)] + 1 for _ in range(count)]
     return [randn(*shape.tolist(), dtype=dtype) for shape in axes]
+
+
+def waves(*shape):
+    """Fixed, unequal float64 values."""
+    return torch.arange(1, math.prod(shape) + 1, dtype=torch.float64).square().sin().reshape(shape)
 
 
 tensor_lists = st.builds(some_tensors, st.integers(1, 4), float_dtypes())
@@ -71,6 +77,10 @@ def test_sgd_step_basic(solution, params, grads, lr):
 @example(lists=([], []), lr=0.1)
 @example(lists=([torch.tensor(1.0)], [torch.tensor(3.0)]), lr=0.0)
 @example(lists=([torch.ones(1, 1), torch.tensor(1.0)], [torch.ones(1, 1), torch.tensor(9e2)]), lr=1)
+@example(lists=([0 * waves(2), waves(2), waves(2)], [waves(2), 0 * waves(2), -waves(2)]), lr=0.1)
+@example(lists=([waves(3)], [1e12 * waves(3)]), lr=1e-12)
+@example(lists=([waves(3)], [1e-12 * waves(3)]), lr=1e6)
+@example(lists=(list(1e9 * waves(40, 2)), list(1e9 * waves(40, 2).flip(0))), lr=0.7)
 def test_sgd_step_any_lists(solution, lists, lr):
     """It is right for any number of tensors, of any shapes and magnitudes, and for any lr.
 
@@ -92,6 +102,17 @@ def test_sgd_step_on_a_quadratic(solution, params, k):
     stayed = solution.sgd_step(minimum, [torch.zeros_like(p) for p in params], 1 / k)
     assert_close(landed, minimum, what="after one step, parameter")
     assert_close(stayed, minimum, what="after a step from the minimum, parameter")
+
+
+@sgd_step.property
+def test_sgd_step_same_tensor_twice(solution):
+    """A tensor that stands in a list twice takes one step in each place.
+
+    Hint: `copy.deepcopy` makes only one copy of it, and a dict only one entry.
+    """
+    params, grads = [waves(2, 2), waves(3)], [waves(2, 2).cos(), waves(3).cos()]
+    result = with_lists_doubled(solution.sgd_step, params, grads, 0.5)
+    assert_close(result, oracle(library_step, params * 2, grads * 2, 0.5))
 
 
 test_sgd_step_rules = sgd_step.rules(
@@ -142,6 +163,8 @@ def test_clip_gradients_basic(solution, grads, max_norm, expected):
 @given(grads=tensor_lists, max_norm=max_norms, excess=st.sampled_from([1, 1.02, 2, 50]))
 @example(grads=[torch.tensor(-2.0), torch.eye(3), torch.ones(1, 1, 1)], max_norm=0.01, excess=1.5)
 @example(grads=[torch.zeros(2), torch.ones(3, 3)], max_norm=5.0, excess=1.02)
+@example(grads=[torch.tensor([1.0, -1.0])] * 2, max_norm=200.0, excess=1.0005)
+@example(grads=[*waves(40, 2), waves(1500)], max_norm=1e6, excess=2)
 def test_clip_gradients_any_lists(solution, grads, max_norm, excess):
     """It agrees with PyTorch for any shapes, whether the norm is at max_norm or far above it.
 
@@ -154,6 +177,7 @@ def test_clip_gradients_any_lists(solution, grads, max_norm, excess):
 
 @clip_gradients.property
 @given(grads=tensor_lists, max_norm=max_norms, norm=st.sampled_from([1e7, 1e9]))
+@example(grads=[waves(3), 1e-8 * waves(2)], max_norm=1e-4, norm=1e9)
 def test_clip_gradients_keeps_the_direction(solution, grads, max_norm, norm):
     """An exploding gradient keeps its direction and gets the norm max_norm, to full precision.
 
@@ -166,6 +190,8 @@ def test_clip_gradients_keeps_the_direction(solution, grads, max_norm, norm):
 @clip_gradients.property
 @given(grads=tensor_lists, max_norm=max_norms, share=st.sampled_from([1e-4, 0.5, 0.98]))
 @example(grads=[torch.ones(4), torch.ones(2, 2)], max_norm=5.0, share=0.98)
+@example(grads=[waves(3)], max_norm=1e9, share=0.9995)
+@example(grads=[waves(3)], max_norm=1.0, share=1e-8)
 def test_clip_gradients_leaves_small_ones(solution, grads, max_norm, share):
     """Gradients whose joint norm is below max_norm stay as they are.
 
@@ -186,6 +212,17 @@ def test_clip_gradients_of_norm_zero(solution, grads, max_norm):
     """
     zeros = [torch.zeros_like(g) for g in grads]
     assert_equal(solution.clip_gradients(zeros, max_norm), zeros)
+
+
+@clip_gradients.property
+def test_clip_gradients_same_tensor_twice(solution):
+    """A tensor that stands in the list twice counts twice, and is scaled once in each place.
+
+    Hint: `copy.deepcopy` makes only one copy of it, and a set only one entry.
+    """
+    grads = [5 * waves(2, 2), 5 * waves(3)]
+    result = with_lists_doubled(solution.clip_gradients, grads, 2.0)
+    assert_close(result, oracle(library_clip, grads * 2, 2.0), rough=True)
 
 
 test_clip_gradients_rules = clip_gradients.rules(
@@ -231,6 +268,8 @@ def test_minibatches_basic(solution, count, batch_size, generator):
 @example(n=9, batch_size=4, generator=Seeded(1))
 @example(n=5, batch_size=5, generator=Seeded(1))
 @example(n=4, batch_size=1, generator=Seeded(1))
+@example(n=1, batch_size=5000, generator=Seeded(1))
+@example(n=259, batch_size=2, generator=Seeded(1))
 def test_minibatches_partition(solution, n, batch_size, generator):
     """For any sizes the batches hold each index once, and only the last may be short.
 
@@ -295,6 +334,13 @@ def tasks(draw, batch_sizes=(2, 2), kind="vectors", dtype=None):
         randint(0, D, B, 2) if kind == "ids" else randn(B, *shape, dtype=dtype) for B in batch_sizes
     ]
     return weights, [(x, randint(0, C, len(x))) for x in inputs]
+
+
+def fixed_task(batch_sizes, width=3, loudness=1.0):
+    """A task in float64 whose layers are square. `loudness` scales inputs and first gradients."""
+    weights = [waves(width, width) / loudness, waves(width, width).flip(0), waves(width)]
+    inputs = (loudness * waves(sum(batch_sizes), width)).split(batch_sizes)
+    return weights, [(x.clone(), (torch.arange(len(x)) + i) % width) for i, x in enumerate(inputs)]
 
 
 def uneven_tasks():
@@ -371,14 +417,31 @@ def test_train_epoch_uneven_batches(solution, batch_sizes, task):
 
 
 @train_epoch.property
+@pytest.mark.parametrize(
+    ("batch_sizes", "width", "loudness", "copies"),
+    [([3, 3], 3, 1e6, 1), ([1, 300], 3, 1, 1), ([1], 1, 1, 2), ([2, 1], 3, 1, 17)],
+)
+def test_train_epoch_unusual_batches(solution, batch_sizes, width, loudness, copies):
+    """Huge gradients, a large batch, a single class and batches that recur are no exceptions.
+
+    Hint: Nothing is clipped, and no batch is skipped or cut short.
+    """
+    weights, batches = fixed_task(batch_sizes, width, loudness)
+    seen = watch_training(solution.train_epoch, weights, batches, copies=copies)
+    assert_trained(seen, (weights, batches * copies))
+
+
+@train_epoch.property
+@pytest.mark.parametrize("start", [(False, False), (True, False), (False, True)])
 @settings(max_examples=2)
 @given(task=tasks())
-def test_train_epoch_in_training_mode(solution, task):
+def test_train_epoch_in_training_mode(solution, start, task):
     """The model runs once on each batch, with all its layers in training mode.
 
-    Hint: It may arrive in evaluation mode. A second run would draw other dropout masks.
+    Hint: The model, or just one layer, may arrive in evaluation mode. A second run would draw
+    other dropout masks.
     """
-    modes = watch_training(solution.train_epoch, *task, training=False)["modes"]
+    modes = watch_training(solution.train_epoch, *task, modes=start)["modes"]
     assert all(modes), "The model, or a layer inside it, ran in evaluation mode."
     assert_equal(len(modes), len(task[1]), what="runs of the model")
 
@@ -418,15 +481,18 @@ def test_train_epoch_any_inputs(solution, cases):
 
 @train_epoch.property
 @settings(max_examples=3)
-@given(task=tasks([3, 3]))
+@given(task=tasks([3, 3, 3]))
 def test_train_epoch_large_logits(solution, task):
-    """It stays right when the logits are in the hundreds and the model is confidently wrong.
+    """It stays right when logits in the hundreds make the model confidently right, or wrong.
 
-    Hint: The log of a softmax can be the log of 0, and an added epsilon caps the loss.
+    Hint: The log of a softmax can be the log of 0, and an added epsilon caps the loss. A batch
+    whose loss is 0 still gets its step.
     """
     (first, second, bias), batches = task
     weights = [first, second, bias + torch.linspace(-450, 450, len(bias))]
-    task = weights, [(x, y.index_fill(0, torch.tensor(0), 0)) for x, y in batches]
+    (inputs, targets), *others = batches
+    right = inputs, torch.full_like(targets, len(bias) - 1)
+    task = weights, [right, *((x, y.index_fill(0, torch.tensor(0), 0)) for x, y in others)]
     assert_trained(watch_training(solution.train_epoch, *task), task, scale=1e4)
 
 

@@ -45,6 +45,8 @@ def hard_tanh(x: Tensor) -> Tensor:
 def relu(x: Tensor) -> Tensor:
     """Return max(0, x) for each element of x. x has any shape, and |x| ≤ 1e4.
 
+    The only kink is at 0 itself: the gradient must be right for x as near to it as ±1e-30.
+
     Off limits: the library's relu and its relatives (leaky_relu, prelu, threshold).
 
     >>> relu(torch.tensor([-2.0, 0.0, 3.0]))

@@ -57,8 +57,9 @@ def predict_sign(scores: Tensor) -> Tensor:
 def predict_class(scores: Tensor) -> Tensor:
     """Return the index of the highest score along the last axis, and the first one if several tie.
 
-    scores: (..., C), floats with magnitudes up to 1e4. The result is (...), int64. Softmax keeps
-    the order of the scores, so a prediction does not need it.
+    scores: (..., C), floats with magnitudes up to 1e4. The result is (...), int64. Only equal
+    scores tie: the smallest gap decides. A prediction needs no softmax, whose rounding can merge
+    close scores.
 
     Off limits: nothing.
 
@@ -148,7 +149,8 @@ def naive_bayes_fit(
         pixel_prob[c, d] = (on + α) / (n_c + 2α)     shape (C, D)
 
     Both have the dtype of X and its full precision. Mind that an int64 tensor becomes float32 when
-    it is divided or meets a Python float. No gradient is needed.
+    it is divided or meets a Python float. α may be as small as 1e-20, and a tiny probability must
+    be right relative to its own size, since its log is taken later. No gradient is needed.
 
     Off limits: nothing.
 

@@ -29,6 +29,12 @@ class Classifier(nn.Module):
 
 
 @observer
+def with_lists_doubled(function, *args):
+    """The result when each list among the arguments holds its very same items a second time."""
+    return function(*(each * 2 if isinstance(each, list) else each for each in args))
+
+
+@observer
 def watch_training(
     train_epoch,
     weights,
@@ -36,17 +42,22 @@ def watch_training(
     *,
     optimizer=("SGD", {"lr": 0.5}),
     epochs=1,
-    training=True,
+    copies=1,
+    modes=(True, True),
     stale=False,
     gpu=False,
 ):
     """Call `train_epoch` `epochs` times on a `Classifier`, with this optimizer of torch.optim.
 
-    The model starts in training mode or not, with `stale` gradients or none, and on the emulated
-    `gpu` or the CPU. Returns the calls' `results`, the `gradients` and the `weights` as each step
-    left them, the `final` weights, the `modes` that the model ran in, and the `batches` afterwards.
+    `modes` says whether the model and the layer inside it start in training mode. It starts with
+    `stale` gradients or none, and on the emulated `gpu` or the CPU. The list that it trains on
+    holds the very same batches `copies` times.
+
+    Returns the calls' `results`, the `gradients` and the `weights` as each step left them, the
+    `final` weights, the `modes` that the model ran in, and the `batches` afterwards.
     """
-    model = Classifier(weights).train(training)
+    model, batches = Classifier(weights), batches * copies
+    model.training, model.layer.training = modes
     parameters = list(model.parameters())
     for p in parameters:
         p.grad = torch.ones_like(p) if stale else None
