@@ -23,6 +23,6 @@ class GraderFault(NnspecError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> NnspecError:
     """Return the error for a name that is not among `known`, with the nearest one that is."""
     choices = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.6)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(choices)}."
     return NnspecError(f"Unknown {kind} {name!r}. {advice}")

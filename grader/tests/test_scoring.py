@@ -31,6 +31,12 @@ def test_points_are_split_over_properties_and_the_shared_checks_weigh_one(
     assert (failed, relu.score) == (lost, score)
 
 
+def test_a_nan_is_not_blamed_on_layout_or_state(graded):
+    source = "def softmax(x, dim=-1): return x.exp() / x.exp().sum(dim, keepdim=True)"
+    failed = [p.name for p in graded(source).exercises["softmax"].properties if p.message]
+    assert [name for name in failed if "rules" in name] == ["test_softmax_rules[gradient]"]
+
+
 def test_stubs_absent_functions_and_absent_files_are_missing(graded):
     for work in (stubs(REFERENCE), {"activations.py": ""}, {}):
         result = graded(work)

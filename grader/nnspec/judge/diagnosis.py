@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from nnspec.authoring.mistakes import Mistake, read_mistakes
 from nnspec.authoring.template import read_reference
@@ -15,12 +14,10 @@ from nnspec.judge.session import Session
 from nnspec.sandbox import wire
 from nnspec.sandbox.protocol import RETURNED, Raised, Work
 from nnspec.sandbox.recipes import map_leaves
-from nnspec.testing.compare import Mismatch, assert_close, dtype_name, is_array
+from nnspec.testing.compare import Mismatch, assert_close, dtype_name, is_array, without_nan
 from nnspec.testing.course import Course
 
 _MOST_PROPERTIES = 3
-_NAN = -0.123456789
-"""Compared in the place of NaN, which here must agree with itself."""
 
 
 class Diagnoser:
@@ -88,7 +85,4 @@ def _alike(reply: bytes, known: bytes) -> bool:
 
 
 def _comparable(leaf: Any) -> Any:
-    if is_array(leaf):
-        values = np.asarray(leaf)
-        return dtype_name(leaf), np.nan_to_num(values, nan=_NAN, posinf=np.inf, neginf=-np.inf)
-    return _NAN if isinstance(leaf, float) and leaf != leaf else leaf
+    return (dtype_name(leaf), without_nan(leaf)) if is_array(leaf) else without_nan(leaf)

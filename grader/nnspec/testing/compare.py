@@ -96,6 +96,16 @@ def assert_equal(actual: Any, expected: Any, *, what: str = "result") -> None:
         _check(actual, expected, None, what)
 
 
+def without_nan(leaf: Any) -> Any:
+    """For comparing two runs, where NaN must agree with itself: an unlikely number in its place."""
+    mark = -0.123456789
+    if isinstance(leaf, torch.Tensor):
+        return leaf.nan_to_num(mark, math.inf, -math.inf)
+    if isinstance(leaf, np.ndarray):
+        return np.asarray(np.nan_to_num(leaf, nan=mark, posinf=math.inf, neginf=-math.inf))
+    return mark if isinstance(leaf, float) and math.isnan(leaf) else leaf
+
+
 def assert_shape(actual: Any, shape: Sequence[int], *, what: str = "result") -> None:
     """Fail unless `actual` is a tensor or NumPy array of this shape."""
     if not is_pending(actual) and not (is_array(actual) and tuple(actual.shape) == tuple(shape)):

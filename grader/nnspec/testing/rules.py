@@ -10,7 +10,14 @@ from nnspec.sandbox import observers
 from nnspec.sandbox.device import result_devices
 from nnspec.sandbox.gpu import run_in_half, run_on
 from nnspec.sandbox.recipes import Call, Model, Remote, Seeded, Target, leaves, map_leaves
-from nnspec.testing.compare import Mismatch, assert_close, assert_equal, dtype_name, is_array
+from nnspec.testing.compare import (
+    Mismatch,
+    assert_close,
+    assert_equal,
+    dtype_name,
+    is_array,
+    without_nan,
+)
 from nnspec.testing.replay import oracle
 from nnspec.testing.reproduce import strided
 
@@ -116,8 +123,8 @@ class Rules:
         """
         callee, args, kwargs = self._split(call)
         strided_args, strided_kwargs = map_leaves(strided, (args, kwargs))
-        result = callee(*strided_args, **strided_kwargs)
-        assert_close(result, callee(*args, **kwargs), scale=self._scale(call))
+        results = callee(*strided_args, **strided_kwargs), callee(*args, **kwargs)
+        assert_close(*map_leaves(without_nan, results), scale=self._scale(call))
 
     def stateless(self, solution: Any, call: Call) -> None:
         """The same arguments, with the same seed if there is one, give the same result again.
@@ -126,6 +133,7 @@ class Rules:
         """
         callee, args, kwargs = self._split(call)
         results = observers.twice(callee, Call(args, kwargs), Call(args, kwargs))
+        results = map_leaves(without_nan, results)
         assert_close(results[1], results[0], scale=self._scale(call), what="second result")
 
     def gradient(self, solution: Any, call: Call) -> None:
