@@ -15,7 +15,7 @@ def test_the_right_shape_alone_pays_nothing(graded):
 @pytest.mark.parametrize(
     ("body", "lost", "score"),
     [
-        ("return x.clamp(0, 1000)", ["any_magnitude"], 0.75),
+        ("return x.clamp(0, 1000)", ["any_magnitude", "rules[gradient]"], 0.71),
         ("return x.clamp(min=0).detach()", ["rules[gradient]"], 0.96),
         ("return x.clamp(min=0).double()", ["rules[dtype]"], 0.96),
         ("return x.data.clamp_(min=0)", ["rules[unchanged]", "rules[gradient]"], 0.92),

@@ -162,6 +162,7 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (NnspecError, OSError) as error:
