@@ -69,6 +69,7 @@ def ngram_distribution(
     `context` is already padded. `vocab` lists V ≥ 1 different tokens: all that were counted, and
     perhaps more. Each is a key of the result, even with probability 0. k ≥ 0, and k = 0 gives the
     maximum likelihood estimate. After an unseen context each token has 1 / V, at k = 0 too.
+    A tiny probability must be right relative to its own size, since its log will be taken.
 
     Off limits: nothing.
 
@@ -135,6 +136,7 @@ def perplexity(lm: LM, sentences: list[list[str]]) -> float:
     Each sentence is scored as in `sequence_log_prob`, starting from an empty history. Sentences may
     be empty or thousands of tokens long, and N ≥ 1. No marker is scored or counted. The result is
     inf if any token has probability 0. A model that guesses among V tokens has perplexity V.
+    A finite result is below 1e300.
 
     Off limits: nothing.
 

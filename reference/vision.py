@@ -58,7 +58,7 @@ class ResidualBlock(nn.Module):
 
         branch     convolve with W1 (3×3, stride `stride`), bn1, ReLU,
                    convolve with W2 (3×3, stride 1), bn2
-        shortcut   x itself if W_shortcut is None, which it is where the shape does not change;
+        shortcut   x itself if W_shortcut is None (at stride 1, with in_channels = out_channels);
                    else convolve with W_shortcut (1×1, stride `stride`), bn_shortcut
 
     Convolve with F.conv2d. A 3×3 convolution has zero padding 1, and a 1×1 has none. None has a
@@ -104,11 +104,12 @@ class BottleneckBlock(nn.Module):
         branch     convolve with W1 (1×1, stride `stride`), bn1, ReLU,
                    convolve with W2 (3×3, stride 1), bn2, ReLU,
                    convolve with W3 (1×1, stride 1), bn3
-        shortcut   x itself if W_shortcut is None, which it is where the shape does not change;
+        shortcut   x itself if W_shortcut is None (at stride 1, with in_channels = out_channels);
                    else convolve with W_shortcut (1×1, stride `stride`), bn_shortcut
 
     The costly 3×3 convolution works on `channels` channels, and W3 expands them fourfold. Convolve
     with F.conv2d, without a bias. The 3×3 convolution has zero padding 1, and a 1×1 has none.
+    The batch norms are layers to call, and follow `train()` and `eval()` by themselves.
 
     The stride is on the first convolution, as in the original network. Some libraries move it to
     the 3×3, which gives the same shapes and parameter count but other values.

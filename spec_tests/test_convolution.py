@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -21,10 +23,27 @@ from nnspec.testing import (
 )
 
 from .forbidden import AUTOGRAD, NUMPY_CONVOLUTIONS, SCIPY_CONVOLUTIONS, TORCH_CONVOLUTIONS
+from .observers.convolution import with_itself
 
 ALL_CONVOLUTIONS = (*NUMPY_CONVOLUTIONS, *SCIPY_CONVOLUTIONS, *TORCH_CONVOLUTIONS)
 NUMPY_RULES = ("dtype", "unchanged", "layout", "stateless")
 EASY = {"dtype": torch.float64, "decimals": 1}
+
+
+def ripple(*shape):
+    """Fixed float64 values within ±1 that all differ, for examples."""
+    return torch.arange(1, math.prod(shape) + 1, dtype=torch.float64).square().sin().view(shape)
+
+
+def examples(name, values, **others):
+    """An `@example` for each of these values of one argument."""
+
+    def decorate(test):
+        for value in values:
+            test = example(**{name: value}, **others)(test)
+        return test
+
+    return decorate
 
 
 @st.composite
@@ -62,6 +81,12 @@ def test_moving_average_basic(solution, a):
 
 @moving_average.property
 @given(case=runs())
+@example(case=(np.zeros(4), 1))
+@example(case=(np.array([2.0, 2, 2, 0, 0, 0, 2]), 1))
+@example(case=(ripple(6).numpy() * 1e30, 1))
+@example(case=(ripple(6).numpy() * 1e-7, 1))
+@example(case=(ripple(6).numpy() - 1e6, 1))
+@example(case=(ripple(300).numpy(), 130))
 def test_moving_average_is_a_box_convolution(solution, case):
     """For any r, it equals the convolution with a box filter wherever that fits whole.
 
@@ -93,6 +118,11 @@ def test_convolve1d_basic(solution, pair):
 @example(pair=(np.array([2.0]), np.array([3.0])))
 @example(pair=(np.array([2.0, -1.0]), np.array([3.0])))
 @example(pair=(np.array([2.0, -1.0, 4.0]), np.array([3.0, 0.5, 1.0])))
+@example(pair=(np.array([0.0, 2, 2, 0]), np.zeros(2)))
+@example(pair=(np.array([0.0, 2, 2, 0]), np.ones(3)))
+@example(pair=(ripple(3).numpy() * 1e-30, ripple(4).numpy() * 1e30))
+@example(pair=(ripple(3).numpy() * 1e15, ripple(4).numpy() * 1e15))
+@example(pair=(ripple(130).numpy(), ripple(35).numpy()))
 def test_convolve1d_commutes(solution, pair):
     """Any two lengths are right, in either order.
 
@@ -125,6 +155,18 @@ def test_convolve1d_with_an_impulse(solution, pair, before, after):
     """
     impulse = np.pad(np.ones(1, pair[0].dtype), (before, after))
     assert_close(solution.convolve1d(pair[0], impulse), np.pad(pair[0], (before, after)))
+
+
+@convolve1d.property
+@settings(max_examples=3)
+@given(signal=signals(1, easy=True))
+def test_convolve1d_with_itself(solution, signal):
+    """a and b may be the same array.
+
+    Hint: Whatever you do to b in place, you then do to a.
+    """
+    [a] = signal
+    assert_close(with_itself(solution.convolve1d, a), oracle(np.convolve, a, a))
 
 
 test_convolve1d_rules = convolve1d.rules(signals(2).map(lambda c: call(*c)), only=NUMPY_RULES)
@@ -202,6 +244,21 @@ def library_filter(image, kernel):
     return F.conv_transpose2d(x, weight, padding=[n // 2 for n in kernel.shape])[0, 0].numpy()
 
 
+RARE_PICTURES = [
+    (ripple(1, 1), -ripple(1, 1)),
+    (ripple(1, 1), ripple(3, 3)),
+    (ripple(3, 3), ripple(1, 1)),
+    (ripple(2, 3), ripple(11, 9)),
+    (ripple(34, 33), ripple(3, 1)),
+    (ripple(2, 3), 0 * ripple(3, 3)),
+    (0 * ripple(2, 3), ripple(3, 3)),
+    (0 * ripple(2, 3) + 7, 0 * ripple(3, 3) + 2),
+    (1e30 * ripple(2, 3), 1e-30 * ripple(3, 3)),
+    (1e-30 * ripple(2, 3), 1e30 * ripple(3, 3)),
+    (1e30 * ripple(2, 3), ripple(3, 3)),
+]
+
+
 @filter_image.basic
 @given(arrays=st.booleans().map(lambda _: (randn(3, 3, **EASY), randn(3, 3, **EASY))))
 def test_filter_image_basic(solution, arrays):
@@ -216,6 +273,7 @@ def test_filter_image_basic(solution, arrays):
 
 @filter_image.property
 @given(case=pictures())
+@examples("case", [(image.numpy(), kernel.numpy()) for image, kernel in RARE_PICTURES])
 def test_filter_image_any_sizes(solution, case):
     """Any image and any odd kernel are right, also one that is not square or exceeds the image.
 
@@ -240,6 +298,16 @@ def test_filter_image_blurs_sharpens_and_finds_edges(solution, kernel, row):
     """
     result = solution.filter_image(np.array([[0.0, 0, 0, 9, 9, 9]] * 3), kernel)
     assert_close(result[1], np.array(row, dtype=float), what="middle row")
+
+
+@filter_image.property
+def test_filter_image_with_itself(solution):
+    """The image and the kernel may be the same array.
+
+    Hint: Whatever you do to the kernel in place, you then do to the image.
+    """
+    image = ripple(3, 5).numpy()
+    assert_close(with_itself(solution.filter_image, image), oracle(library_filter, image, image))
 
 
 test_filter_image_rules = filter_image.rules(pictures().map(lambda c: call(*c)), only=NUMPY_RULES)
@@ -270,6 +338,10 @@ def test_conv_output_size_basic(solution, size, kernel):
 @example(size=28, room=23, stride=2, padding=0)
 @example(size=28, room=27, stride=1, padding=2)
 @example(size=3, room=0, stride=2, padding=1)
+@example(size=1, room=0, stride=1, padding=0)
+@example(size=1, room=2, stride=1, padding=1)
+@example(size=5, room=4, stride=9, padding=0)
+@example(size=70_001, room=69_999, stride=1000, padding=300)
 def test_conv_output_size_counts_the_places(solution, size, room, stride, padding):
     """With any stride and padding it counts the places where the window fits whole.
 
@@ -288,6 +360,8 @@ def test_conv_output_size_counts_the_places(solution, size, room, stride, paddin
     stride=st.integers(1, 4),
     padding=st.integers(0, 3),
 )
+@example(size=1, excess=1, stride=1, padding=0)
+@example(size=3, excess=1, stride=4, padding=1)
 def test_conv_output_size_refuses_a_large_kernel(solution, size, excess, stride, padding):
     """A kernel wider than the padded input raises ValueError.
 
@@ -357,6 +431,34 @@ def layers(draw, strides=(1, 2, 3), paddings=(0, 1, 2)):
     return randn(B, C, H, W, dtype=dtype), randn(O, C, KH, KW, dtype=dtype), bias, stride, padding
 
 
+def fixed_layer(image, kernel, stride=1, padding=0, factors=(1, 1, 1)):
+    """Arguments for conv2d, with the shapes of x and weight, and a factor for each tensor."""
+    tensors = ripple(*image), ripple(*kernel).flip(0), ripple(kernel[0])
+    return *(factor * each for factor, each in zip(factors, tensors, strict=True)), stride, padding
+
+
+def scaled_layer(*factors):
+    return fixed_layer((2, 2, 3, 2), (3, 2, 2, 2), factors=factors)
+
+
+ZERO_LAYERS = [scaled_layer(0, 1, 1), scaled_layer(1, 0, 1), scaled_layer(1, 1, 0)]
+RARE_LAYERS = [
+    *(fixed_layer((1, 2, 3, 2), (2, 2, 1, 1), s, p) for s in (1, 2) for p in (0, 1)),
+    fixed_layer((1, 1, 1, 1), (1, 1, 1, 1)),
+    fixed_layer((2, 2, 1, 1), (1, 2, 3, 3), 2, 1),
+    fixed_layer((2, 2, 2, 2), (2, 2, 2, 2)),
+    fixed_layer((2, 2, 2, 2), (2, 2, 2, 2), 2, 1),
+    fixed_layer((1, 1, 3, 3), (1, 1, 3, 3), 1, 1),
+    fixed_layer((1, 1, 9, 8), (1, 1, 11, 7), 6, 5),
+    fixed_layer((1, 1, 70, 1), (1, 1, 2, 1)),
+    fixed_layer((35, 1, 1, 2), (1, 1, 1, 2)),
+    fixed_layer((1, 35, 1, 1), (2, 35, 1, 1)),
+    fixed_layer((1, 1, 1, 2), (35, 1, 1, 2)),
+    *ZERO_LAYERS,
+    scaled_layer(1e-30, 1e30, 1),
+    scaled_layer(1e30, 1e-30, 1),
+    scaled_layer(1e15, 1e15, 1e30),
+]
 easy_layers = st.integers(1, 2).map(
     lambda C: (randn(1, C, 3, 3, decimals=1), randn(1, C, 2, 2, decimals=1))
 )
@@ -374,6 +476,7 @@ def test_conv2d_basic(solution, layer):
 
 @conv2d.property
 @given(layer=layers())
+@examples("layer", RARE_LAYERS)
 def test_conv2d_any_layer(solution, layer):
     """Shapes and values are right for any sizes, bias, stride and padding.
 
@@ -429,7 +532,11 @@ def test_conv2d_stride_subsamples(solution, layer, stride):
     assert_close(sparse, full[:, :, ::stride, ::stride])
 
 
-test_conv2d_rules = conv2d.rules(layers().map(lambda layer: call(*layer)), oracle=F.conv2d)
+test_conv2d_rules = conv2d.rules(
+    layers().map(lambda layer: call(*layer)),
+    examples=[call(*layer) for layer in ZERO_LAYERS],
+    oracle=F.conv2d,
+)
 
 conv2d_backward = Exercise("conv2d_backward", points=3, forbidden=(*AUTOGRAD, *ALL_CONVOLUTIONS))
 
@@ -451,6 +558,20 @@ def backward_problems(**options):
     return layers(**options).map(lambda layer: with_gradient(*layer))
 
 
+def fixed_problem(layer, factor=1):
+    """Arguments for conv2d_backward, with a factor for grad_out."""
+    x, weight, _, stride, padding = layer
+    return factor * ripple(*F.conv2d(*layer).shape).flip(1), x, weight, stride, padding
+
+
+RARE_PROBLEMS = [
+    *map(fixed_problem, RARE_LAYERS),
+    fixed_problem(scaled_layer(1, 1, 1), 0),
+    fixed_problem(scaled_layer(1, 1, 1), 1e30),
+    fixed_problem(scaled_layer(1e30, 1e30, 1), 1e-30),
+]
+
+
 @conv2d_backward.basic
 @given(problem=easy_layers.map(lambda layer: with_gradient(*layer)))
 def test_conv2d_backward_basic(solution, problem):
@@ -463,6 +584,7 @@ def test_conv2d_backward_basic(solution, problem):
 
 @conv2d_backward.property
 @given(problem=backward_problems(strides=(1,)))
+@examples("problem", [each for each in RARE_PROBLEMS if each[3] == 1])
 def test_conv2d_backward_with_padding(solution, problem):
     """At stride 1, the gradients agree with autograd for any sizes and padding.
 
@@ -473,6 +595,7 @@ def test_conv2d_backward_with_padding(solution, problem):
 
 @conv2d_backward.property
 @given(problem=backward_problems(strides=(2, 3)))
+@examples("problem", [each for each in RARE_PROBLEMS if each[3] > 1])
 def test_conv2d_backward_with_a_stride(solution, problem):
     """With a stride they agree too, also where it leaves a border unused.
 
@@ -513,6 +636,27 @@ def poolings(draw):
     return feature_maps(draw, H, W), kernel, stride
 
 
+TILES = ripple(1, 2, 2, 4)
+RARE_POOLINGS = [
+    (ripple(1, 1, 1, 1), 1, None),
+    (ripple(1, 1, 3, 3), 1, 2),
+    (ripple(1, 1, 3, 5), 2, None),
+    (ripple(2, 2, 2, 2), 2, None),
+    (ripple(1, 2, 4, 4), 3, 1),
+    (ripple(1, 1, 9, 9), 9, None),
+    (ripple(1, 1, 2, 70), 2, 1),
+    (ripple(1, 1, 2, 20), 2, 9),
+    (ripple(35, 1, 2, 2), 2, None),
+    (0 * TILES, 2, None),
+    (0 * TILES - 3, 2, 1),
+    (TILES.round(), 2, 1),
+    (1e-7 * TILES, 2, None),
+    (1e30 * TILES.float(), 2, None),
+    (1e30 * (TILES.float() - 2), 2, None),
+    (1e300 * (TILES - 2), 2, None),
+]
+
+
 @st.composite
 def tiled_maps(draw):
     return feature_maps(draw, *(4 * n for n in draw(sizes(2, 1, 2))))
@@ -544,6 +688,7 @@ def test_max_pool2d_basic(solution, x):
 
 @max_pool2d.property
 @given(case=poolings(), sign=st.sampled_from([0, -1]))
+@examples("case", RARE_POOLINGS, sign=0)
 def test_max_pool2d_any_window(solution, case, sign):
     """Any size, kernel and stride is right, also where all values are negative.
 
@@ -578,7 +723,12 @@ def test_max_pool2d_equivalences(solution, x):
     assert_close(rectified, pooled.relu(), what="pooling after ReLU, against before")
 
 
-test_max_pool2d_rules = max_pool2d.rules(poolings().map(lambda c: call(*c)), oracle=F.max_pool2d)
+test_max_pool2d_rules = max_pool2d.rules(
+    poolings().map(lambda c: call(*c)),
+    # However narrowly a value wins, it is no tie, and gets the window's whole gradient.
+    examples=[call(1e-30 * TILES, 2), call(1 + 1e-12 * TILES, 2)],
+    oracle=F.max_pool2d,
+)
 
 avg_pool2d = Exercise(
     "avg_pool2d",
@@ -599,6 +749,7 @@ def test_avg_pool2d_basic(solution, x):
 
 @avg_pool2d.property
 @given(case=poolings())
+@examples("case", RARE_POOLINGS)
 def test_avg_pool2d_is_a_box_convolution(solution, case):
     """For any size, kernel and stride it equals a box filter over each channel alone.
 
@@ -623,7 +774,9 @@ def test_avg_pool2d_equivalences(solution, x):
     assert_pools_compose(solution.avg_pool2d, x)
 
 
-test_avg_pool2d_rules = avg_pool2d.rules(poolings().map(lambda c: call(*c)), oracle=F.avg_pool2d)
+test_avg_pool2d_rules = avg_pool2d.rules(
+    poolings().map(lambda c: call(*c)), examples=[call(0 * TILES, 2)], oracle=F.avg_pool2d
+)
 
 conv_parameter_count = Exercise("conv_parameter_count")
 
@@ -642,6 +795,9 @@ def test_conv_parameter_count_basic(solution, layer, count):
 
 @conv_parameter_count.property
 @given(channels=sizes(2, 1, 512), kernel=st.integers(1, 11), bias=st.booleans())
+@example(channels=(1, 1), kernel=1, bias=True)
+@example(channels=(3, 3), kernel=3, bias=False)
+@example(channels=(4099, 4099), kernel=13, bias=True)
 def test_conv_parameter_count_any_layer(solution, channels, kernel, bias):
     """Any layer is counted as PyTorch counts it, with or without biases.
 

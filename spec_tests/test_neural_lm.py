@@ -23,6 +23,8 @@ from nnspec.testing import (
     sizes,
 )
 
+from .observers.neural_lm import within_one_table
+
 activations = st.sampled_from(["sigmoid", "tanh", "relu"])
 
 
@@ -36,6 +38,16 @@ def random_state(vocab_size, d, widths, dtype):
     for i, (n, m) in enumerate(itertools.pairwise(widths), start=1):
         state |= {f"W{i}": randn(n, m, dtype=dtype, scale=n**-0.5), f"b{i}": randn(m, dtype=dtype)}
     return state
+
+
+def zeroed(state, prefix):
+    """The weights, with zeros for those whose names start so."""
+    return {name: 0 * x if name.startswith(prefix) else x for name, x in state.items()}
+
+
+def saturated(state):
+    """The weights, with one hidden unit far beyond where an exponential overflows."""
+    return [state | {"b1": matrix(bias, 0.5)} for bias in (-2000, 2000)]
 
 
 def window_length(state):
@@ -163,6 +175,8 @@ def test_NeuralLM_words_own_columns_of_W3(solution, case):
 @given(case=lms())
 @example(case=(tiny_lm(), torch.tensor([0, 1])))
 @example(case=(tiny_lm(), torch.tensor([[[0, 1], [2, 0]]])))
+@example(case=(zeroed(tiny_lm(), ("W3", "b3")), torch.tensor([[1, 1], [0, 0]])))
+@example(case=(tiny_lm() | {"b3": matrix(-20, 0, -300)}, torch.tensor([0, 1])))
 def test_NeuralLM_probabilities(solution, loudness, case):
     """The probabilities are the softmax of the logits over the words.
 
@@ -248,7 +262,12 @@ test_NeuralLM_rules = settings(max_examples=10)(
         ),
         examples=[
             each
-            for state in (tiny_lm(), {name: x.float() for name, x in tiny_lm().items()})
+            for state in (
+                tiny_lm(),
+                {name: x.float() for name, x in tiny_lm().items()},
+                zeroed(tiny_lm(), "b"),
+                saturated(tiny_lm())[0] | {"b3": matrix(900, 901, -900)},
+            )
             for each in lm_calls(state, torch.tensor([[0, 1], [2, 0], [1, 1]]), "tanh")
         ],
         scale=lambda *arguments: 30,
@@ -286,6 +305,9 @@ def test_tag_windows_basic(solution, ids, windows):
 @example(case=(torch.tensor([4, 0, 7]), 0, 9))
 @example(case=(torch.tensor([4]), 0, 9))
 @example(case=(torch.tensor([2**31 - 1, 2**24 + 1]), 1, 0))
+@example(case=(torch.tensor([4, 4, 4]), 1, 4))
+@example(case=(torch.tensor([0, 0, 5, 0]), 1, 7))
+@example(case=(torch.arange(600), 2, 0))
 def test_tag_windows_slide(solution, case):
     """Each token is in the middle of its row, and each row is the one above moved by one place.
 
@@ -302,6 +324,8 @@ def test_tag_windows_slide(solution, case):
 @given(case=sentences())
 @example(case=(torch.tensor([4]), 2, 9))
 @example(case=(torch.tensor([4, 0]), 5, 2**31 - 1))
+@example(case=(torch.tensor([4]), 1, 9))
+@example(case=(torch.tensor([4, 0, 4]), 70, 9))
 def test_tag_windows_edges(solution, case):
     """All that lies before the first token or after the last is pad_id, however large the radius.
 
@@ -462,6 +486,9 @@ test_WindowClassifier_rules = settings(max_examples=10)(
         | taggers().map(lambda case: call(classifier(case[0]).method("tag"), *case[1:])),
         examples=[
             *classifier_calls(tiny_classifier()),
+            classifier_calls(zeroed(tiny_classifier(), "b"))[0],
+            classifier_calls(zeroed(tiny_classifier(), "E"))[1],
+            *(classifier_calls(state)[0] for state in saturated(tiny_classifier())),
             *classifier_calls({name: x.float() for name, x in tiny_classifier().items()}),
         ],
         scale=lambda *arguments: 30,
@@ -495,6 +522,12 @@ def look_alikes():
     return -matrix([1, 2], [3, 4], [5, 6], [7, 8]), target_vocab, source, source_vocab
 
 
+def many_words():
+    table, words = torch.arange(300.0)[:, None], [f"w{i}" for i in range(300)]
+    rows = {word: i for i, word in enumerate(words)}
+    return -1 - table, rows, table, {word: 299 - i for word, i in rows.items()}
+
+
 @transfer_embeddings.basic
 @pytest.mark.parametrize(
     ("source_vocab", "table"),
@@ -519,6 +552,9 @@ def test_transfer_embeddings_basic(solution, source_vocab, table):
 @given(case=transfers(shared=(1, 4)))
 @example(case=look_alikes())
 @example(case=(matrix([1], [2]), {"b": 1, "a": 0}, matrix([3], [4]), {"a": 1, "b": 0}))
+@example(case=many_words())
+@example(case=(matrix([0]), {"": 0}, matrix([1e-7]), {"": 0}))
+@example(case=(matrix([1e30], [0]), {"a": 0, "b": 1}, matrix([-1e30], [2]), {"a": 0, "b": 1}))
 def test_transfer_embeddings_shared_words(solution, case):
     """Each shared word has its source row, whatever its two ids and the order of the dicts.
 
@@ -539,6 +575,8 @@ def test_transfer_embeddings_shared_words(solution, case):
 @example(case=(matrix([1], [2]), {"a": 1}, matrix([3]), {"b": 0}))
 @example(case=(matrix([1], [2]), {"a": 1}, matrix([3], [4]), {"<UNK>": 0}))
 @example(case=(matrix([1], [2]), {}, matrix([3]), {}))
+@example(case=(matrix([1], [2]), {"a": 1}, matrix([3], [4]), {"a": 1}))
+@example(case=(matrix([0], [1e30], [2]), {"a": 0, "b": 1, "c": 2}, matrix([3]), {"c": 0}))
 def test_transfer_embeddings_other_rows(solution, case):
     """Every other row stays as it was, also if it belongs to no word or if no word is shared.
 
@@ -552,6 +590,17 @@ def test_transfer_embeddings_other_rows(solution, case):
     taken = {target_vocab.get(word) for word in source_vocab}
     for row in sorted(set(range(len(target))) - taken):
         assert_close(result[row], target[row], what=f"row {row}")
+
+
+@transfer_embeddings.property
+def test_transfer_embeddings_within_one_table(solution):
+    """The two tables may be the same tensor, with other ids for the words.
+
+    Hint: The vocabularies alone say which rows move. Read from the source, not from your copy.
+    """
+    vocabs = {"a": 0, "b": 1}, {"a": 1, "b": 0}
+    result = within_one_table(solution.transfer_embeddings, matrix([1], [2], [3]), *vocabs)
+    assert_close(result, matrix([2], [1], [3]))
 
 
 test_transfer_embeddings_rules = transfer_embeddings.rules(

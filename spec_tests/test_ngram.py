@@ -98,6 +98,9 @@ def assert_histories(asked, sentences):
 # Longer than any fixed window is likely to be. No end of it is also its start.
 FAR = ["The", *["a", "cat"] * 35]
 
+# Tokens that joining, splitting, stripping or a test of truth would spoil.
+ODD = ["a cat", "", " a", "A", "a"]
+
 ngram_windows = Exercise("ngram_windows")
 
 
@@ -115,6 +118,9 @@ def test_ngram_windows_basic(solution, tokens):
 @ngram_windows.property
 @given(tokens=texts(1, 8), n=st.integers(2, 6))
 @example(tokens=["a", "cat", "a", "cat", "a", "."], n=3)
+@example(tokens=FAR, n=40)
+@example(tokens=ODD, n=3)
+@example(tokens=["a"] * 3, n=3)
 def test_ngram_windows_slide(solution, tokens, n):
     """The first context is all "*S*", and each next one drops its oldest token and gains the last.
 
@@ -157,7 +163,9 @@ def test_ngram_windows_short_text(solution, tokens, n, windows):
     assert_equal(solution.ngram_windows(tokens, n), windows)
 
 
-test_ngram_windows_rules = ngram_windows.rules(st.builds(call, texts(), orders), only=PURE)
+test_ngram_windows_rules = ngram_windows.rules(
+    st.builds(call, texts(), orders), examples=[call(["a"], 3)], only=PURE
+)
 
 ngram_counts = Exercise("ngram_counts")
 
@@ -178,6 +186,8 @@ def test_ngram_counts_basic(solution, tokens):
 @given(sentences=corpora(), n=orders)
 @example(sentences=[["a", "a", "a", "cat"], ["a"], ["a"]], n=1)
 @example(sentences=[["a", "cat", "a", "cat", "."], ["The"]], n=3)
+@example(sentences=[FAR], n=12)
+@example(sentences=[["a"] * 300], n=2)
 def test_ngram_counts_any_corpus(solution, sentences, n):
     """Each count is how often that n-gram occurs, and together they cover every token once.
 
@@ -208,6 +218,11 @@ def test_ngram_counts_any_corpus(solution, sentences, n):
         ([[]], 1, {}),
         ([["a"], [], ["cat"], ["a"]], 2, {(START,): {"a": 2, "cat": 1}}),
         ([["a", "cat"], ["a"]], 3, {(START, START): {"a": 2}, (START, "a"): {"cat": 1}}),
+        (
+            [["a b", ""], ["", "a"]],
+            2,
+            {(START,): {"a b": 1, "": 1}, ("a b",): {"": 1}, ("",): {"a": 1}},
+        ),
     ],
 )
 def test_ngram_counts_sentences_stay_apart(solution, sentences, n, counts):
@@ -252,6 +267,9 @@ def test_ngram_distribution_basic(solution, a, cat, expected):
 @ngram_distribution.property
 @given(tally=tallies(), k=smoothings)
 @example(tally=({("a",): {"a": 3}}, ("a",), ["a", "cat", "the"]), k=0.5)
+@example(tally=({(): {"a": 3}}, (), ["a"]), k=0)
+@example(tally=({("",): {"": 3, "a": 3}}, ("",), ODD), k=1e9)
+@example(tally=({(): {"w7": 10**12, "w8": 1}}, (), [f"w{i}" for i in range(300)]), k=1)
 def test_ngram_distribution_add_k(solution, tally, k):
     """The probabilities cover the vocabulary, sum to 1, and are in proportion to count + k.
 
@@ -283,9 +301,22 @@ def test_ngram_distribution_mle_and_default(solution, options, expected):
 
 
 @ngram_distribution.property
+@pytest.mark.parametrize(("count", "k"), [(1, 1e-9), (10**9, 1.0)])
+def test_ngram_distribution_tiny_probabilities(solution, count, k):
+    """A token that smoothing alone makes possible gets its own tiny probability.
+
+    Hint: Neither round nor clamp k or the result, and add no epsilon.
+    """
+    p = solution.ngram_distribution({("a",): {"a": count}}, ("a",), ["a", "cat"], k)
+    ratio = p["cat"] * (count + 2 * k) / k
+    assert_close(ratio, 1.0, rough=True, what="p['cat'], divided by what it should be")
+
+
+@ngram_distribution.property
 @given(tally=tallies(seen=False), k=smoothings)
 @example(tally=({("a",): {"cat": 2}}, ("cat",), ["a", "cat"]), k=0)
 @example(tally=({}, (), ["a"]), k=1.0)
+@example(tally=({("a",): {"cat": 2}}, ("A",), ["a", "A", "cat"]), k=1e-300)
 def test_ngram_distribution_unseen_context(solution, tally, k):
     """After a context that was never seen, all tokens are equally likely, at k = 0 too.
 
@@ -323,6 +354,8 @@ def test_markov_context_basic(solution, tokens):
 @markov_context.property
 @given(older=texts(), recent=texts(1, 5))
 @example(older=[], recent=["a", "cat"])
+@example(older=["."], recent=FAR)
+@example(older=["a"], recent=ODD)
 def test_markov_context_forgets_older_tokens(solution, older, recent):
     """The context is a tuple of the last n - 1 tokens, whatever came before them.
 
@@ -335,6 +368,7 @@ def test_markov_context_forgets_older_tokens(solution, older, recent):
 @given(history=texts(0, 4), missing=st.integers(1, 4))
 @example(history=[], missing=2)
 @example(history=["a", "cat"], missing=1)
+@example(history=ODD, missing=70)
 def test_markov_context_pads(solution, history, missing):
     """A short history is padded on the left with "*S*".
 
@@ -388,6 +422,9 @@ def test_sequence_log_prob_basic(solution, p):
 @example(path=([], []))
 @example(path=(["cat"], [1e-30]))
 @example(path=(FAR, [0.9] * len(FAR)))
+@example(path=(["cat"], [1e-300]))
+@example(path=(ODD, [0.5] * len(ODD)))
+@example(path=(["a", "a"], [1.0, 1 - 1e-7]))
 def test_sequence_log_prob_chain_rule(solution, path):
     """Each token is scored after the whole unpadded history, however unlikely it is.
 
@@ -433,6 +470,16 @@ def test_sequence_log_prob_long_text(solution, pattern, p):
     """
     result = solution.sequence_log_prob(sticky(0.3), list(pattern) * (LONG // 2))
     assert_close(result, math.log(0.5) + (LONG - 1) * math.log(p))
+
+
+@sequence_log_prob.property
+def test_sequence_log_prob_has_no_floor(solution):
+    """However low the sum falls, it goes on falling.
+
+    Hint: Only a probability of 0 ends it early.
+    """
+    result = solution.sequence_log_prob(Table({}, row("a", 1e-300)), ["a"] * LONG)
+    assert_close(result, LONG * math.log(1e-300))
 
 
 @sequence_log_prob.property
@@ -504,6 +551,9 @@ def test_perplexity_of_guessing(solution, size, lengths):
 @example(corpus=(along(["a", "."], [0.5, 0.1]), [["a"], [], ["a", "."], ["a"]], [0.5] * 3 + [0.1]))
 @example(corpus=(along(["cat"], [1e-30]), [["cat"]], [1e-30]))
 @example(corpus=(along(FAR, [0.9] * len(FAR)), [FAR], [0.9] * len(FAR)))
+@example(corpus=(along(["cat"], [1e-250]), [["cat"]], [1e-250]))
+@example(corpus=(along(["a"], [1 - 1e-7]), [["a"]], [1 - 1e-7]))
+@example(corpus=(along(ODD, [0.5] * len(ODD)), [ODD], [0.5] * len(ODD)))
 def test_perplexity_per_token(solution, corpus):
     """It is 1 over the geometric mean of all tokens' probabilities, each sentence starting afresh.
 
@@ -564,6 +614,11 @@ def games(draw, ties):
     return lm, history, [word for word, _ in ranked]
 
 
+def fixed_game(ranked):
+    """A game from probabilities in their right order, which the lm's dict reverses."""
+    return Table({(): dict(reversed(ranked.items()))}, LOST), (), list(ranked)
+
+
 @cloze.basic
 @given(words=st.permutations(["bed", "mat", "sofa"]))
 def test_cloze_basic(solution, words):
@@ -580,6 +635,9 @@ def test_cloze_basic(solution, words):
 @example(game=(Table({(): {"a": 1.0}}, LOST), (), ["a"]), k=0)
 @example(game=(Table({(): {"a": 1.0}}, LOST), (), ["a"]), k=2)
 @example(game=(Table({tuple(FAR): {"cat": 1.0}}, LOST), tuple(FAR), ["cat"]), k=1)
+@example(game=fixed_game({"the": 0.5 + 2**-45, "a": 0.5 - 2**-45}), k=1)
+@example(game=fixed_game({"the": 1.0, "cat": 2e-300, "an": 1e-300, "a": 0.0}), k=4)
+@example(game=fixed_game({f"w{i}": i / 45150 for i in range(300, 0, -1)}), k=290)
 def test_cloze_any_history(solution, game, k):
     """The ranking is the model's after the whole history, cut to at most k tokens.
 
@@ -595,6 +653,7 @@ def test_cloze_any_history(solution, game, k):
 @given(game=games(ties=True), k=st.integers(1, 6))
 @example(game=(Table({}, {"a": 0.5, "Zoo": 0.5}), (), ["Zoo", "a"]), k=1)
 @example(game=(Table({}, {"cat": 0.0, "the": 1.0, "a": 0.0}), (), ["the", "a", "cat"]), k=3)
+@example(game=fixed_game(dict.fromkeys(["", " a", "A", "B", "a"], 0.2)), k=5)
 def test_cloze_ties(solution, game, k):
     """Equally likely tokens come in code-point order, those with probability 0 too.
 
@@ -643,6 +702,8 @@ def test_generate_basic(solution, tokens, rng):
 @example(tokens=[], rng=SeededRandom(0))
 @example(tokens=["a", ".", "</s>", "<EOS>", "a"], rng=SeededRandom(0))
 @example(tokens=FAR, rng=SeededRandom(0))
+@example(tokens=ODD, rng=SeededRandom(0))
+@example(tokens=["a"] * 12, rng=SeededRandom(0))
 def test_generate_whole_history(solution, tokens, rng):
     """Each token follows from the whole unpadded history, and without `stop` there are max_length.
 
@@ -659,6 +720,8 @@ def test_generate_whole_history(solution, tokens, rng):
 @example(tokens=["a"], stop="end", most=2)
 @example(tokens=["a", "cat"], stop="end", most=2)
 @example(tokens=["a", ".", "cat"], stop="a cat", most=6)
+@example(tokens=["a"], stop="", most=4)
+@example(tokens=["End", "", "ends"], stop="end", most=6)
 def test_generate_stops(solution, tokens, stop, most):
     """It ends with the first `stop`, which is kept, unless max_length is reached before that.
 
@@ -667,6 +730,15 @@ def test_generate_stops(solution, tokens, stop, most):
     lm = reciting([*tokens, stop, "a", stop])
     result = solution.generate(lm, most, SeededRandom(most), stop=stop)
     assert_equal(result, [*tokens, stop][:most])
+
+
+@generate.property
+def test_generate_long_sentence(solution):
+    """It goes on for as long as max_length says.
+
+    Hint: Nothing but max_length and `stop` ends a sentence.
+    """
+    assert_equal(solution.generate(Table({}, {"a": 1.0}), 600, SeededRandom(0)), ["a"] * 600)
 
 
 @generate.property
@@ -744,6 +816,9 @@ def test_classify_basic(solution, p):
 @example(case=contest(["a", "cat"], 1, [0.3, 0.3], [0.2, 0.9]))
 @example(case=contest(["a"], 1, [1e-40], [1e-30]))
 @example(case=contest(FAR, 1, [0.9] * len(FAR), [0.9] * (len(FAR) - 1) + [1.0]))
+@example(case=contest(["a"], 1, [1e-300], [2e-300]))
+@example(case=contest(["a"], 1, [0.5], [0.5 + 1e-12]))
+@example(case=contest(["a"], 39, *([i / 40] for i in range(1, 41))))
 def test_classify_whole_sequence(solution, case):
     """The winner gives the highest probability to the whole text, by the chain rule.
 
@@ -796,6 +871,16 @@ def test_classify_long_text(solution, repeats, winner):
     """
     tokens = ["a"] * repeats + ["b", "a"] * ((LONG - repeats) // 2)
     assert_equal(solution.classify([sticky(0.5), sticky(0.4), sticky(0.6)], tokens), winner)
+
+
+@classify.property
+def test_classify_has_no_floor(solution):
+    """A text that is possible, however unlikely, beats one that is not.
+
+    Hint: Only -inf is below every score.
+    """
+    lms = [Table({}, {"a": 1.0}), *(Table({}, {"a": p, "b": 1.0}) for p in (1e-300, 1e-299))]
+    assert_equal(solution.classify(lms, ["a"] * LONG + ["b"]), 2)
 
 
 test_classify_rules = classify.rules(

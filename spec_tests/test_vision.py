@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nnspec.testing import (
@@ -30,6 +30,7 @@ from .observers.vision import (
     pattern,
     slopes_with_markers,
     weights,
+    with_frozen_norms,
     with_markers,
 )
 
@@ -185,7 +186,14 @@ def test_CNN_learns(solution, seed):
 
 
 test_CNN_rules = settings(max_examples=4)(
-    CNN.rules(cnns().map(lambda case: call(cnn(case[0]), case[1])), scale=lambda model, x: 100 * x)
+    CNN.rules(
+        cnns().map(lambda case: call(cnn(case[0]), case[1])),
+        examples=[
+            call(cnn(cast(weights(cnn_shapes(3)), dtype)), pattern("x", (1, 1, 28, 28)).to(dtype))
+            for dtype in (torch.float32, torch.float64)
+        ],
+        scale=lambda model, x: 100 * x,
+    )
 )
 
 KERNEL_SIZES = {"ResidualBlock": (3, 3), "BottleneckBlock": (1, 3, 1)}
@@ -246,6 +254,18 @@ def blocks(draw, kind, change=None, training=False):
 def projections(kind):
     """A block for each reason to project, with an input that suits training too."""
     return st.tuples(*(blocks(kind, each, training=True) for each in ("channels", "size", "both")))
+
+
+def fixed_block(kind, config, shape, factor=1):
+    """Like a draw of `blocks`, for an input of shape (B, H, W)."""
+    x = factor * pattern("x", (shape[0], config[0], *shape[1:]))
+    return config, weights(block_shapes(kind, *config)), x
+
+
+def pixel_projections(kind):
+    """Like a draw of `projections`, for images of one pixel, whose size no stride changes."""
+    configs = (3, 2, 1), (2 * EXPANSION[kind], 2, 2), (3, 2, 2)
+    return tuple(fixed_block(kind, config, (5, 1, 1)) for config in configs)
 
 
 def check_block_basic(kind, x, factor):
@@ -325,6 +345,13 @@ def check_deep_stack(kind, seed):
     assert 0.9 < kept < 1.1, f"After 50 blocks the gradient is {kept:.3g} times as large."
 
 
+def check_frozen_norms(kind):
+    for config in [(2 * EXPANSION[kind], 2, 1), (3, 2, 2)]:
+        _, state, x = fixed_block(kind, config, (2, 3, 4))
+        model = block(kind, config, state)
+        assert_close(with_frozen_norms(model, -x[:1, :, 1:], x), model(x))
+
+
 def block_rules(exercise):
     """Each kind of shortcut has an example of its own, so that no draw can miss it."""
     kind, examples = exercise.name, []
@@ -333,6 +360,11 @@ def block_rules(exercise):
         examples.append(
             call(block(kind, config, state), pattern("x", (2, config[0], 3, 4)).float())
         )
+    # A branch that starts at 0, as is common, still needs its gradient.
+    config, state, x = fixed_block(kind, (3, 2, 2), (2, 3, 4))
+    for part in ("weight", "bias"):
+        state[f"{last_norm(kind)}.{part}"].zero_()
+    examples.append(call(block(kind, config, state), x))
     calls = blocks(kind).map(lambda case: call(block(kind, *case[:2]), case[2]))
     return settings(max_examples=6)(exercise.rules(calls, examples, scale=lambda model, x: 30 * x))
 
@@ -354,6 +386,8 @@ def test_ResidualBlock_basic(solution, x, factor):
 @ResidualBlock.property
 @settings(max_examples=8)
 @given(case=blocks("ResidualBlock", "nothing"))
+@example(case=fixed_block("ResidualBlock", (1, 1, 1), (1, 1, 1)))
+@example(case=fixed_block("ResidualBlock", (1, 1, 1), (1, 2, 2), 1e30))
 def test_ResidualBlock_zero_branch(solution, case):
     """A branch that gives 0 leaves relu(x).
 
@@ -366,6 +400,7 @@ def test_ResidualBlock_zero_branch(solution, case):
 @settings(max_examples=2)
 @pytest.mark.parametrize("training", [False, True])
 @given(cases=projections("ResidualBlock"))
+@example(cases=pixel_projections("ResidualBlock"))
 def test_ResidualBlock_projection(solution, training, cases):
     """Where the channels or the size change, a branch that gives 0 leaves the projection's ReLU.
 
@@ -425,6 +460,15 @@ def test_ResidualBlock_gradient_survives(solution, seed):
     check_deep_stack("ResidualBlock", seed)
 
 
+@ResidualBlock.property
+def test_ResidualBlock_frozen_norms(solution):
+    """With its batch norms alone in evaluation mode it gives what `eval()` gives, call after call.
+
+    Hint: Call each batch norm as a layer. It has a mode of its own, which is not yours to set.
+    """
+    check_frozen_norms("ResidualBlock")
+
+
 test_ResidualBlock_rules = block_rules(ResidualBlock)
 
 BottleneckBlock = Exercise("BottleneckBlock", points=2)
@@ -444,6 +488,8 @@ def test_BottleneckBlock_basic(solution, x, factor):
 @BottleneckBlock.property
 @settings(max_examples=8)
 @given(case=blocks("BottleneckBlock", "nothing"))
+@example(case=fixed_block("BottleneckBlock", (4, 1, 1), (1, 1, 1)))
+@example(case=fixed_block("BottleneckBlock", (4, 1, 1), (1, 2, 2), 1e30))
 def test_BottleneckBlock_zero_branch(solution, case):
     """A branch that gives 0 leaves relu(x).
 
@@ -456,6 +502,7 @@ def test_BottleneckBlock_zero_branch(solution, case):
 @settings(max_examples=2)
 @pytest.mark.parametrize("training", [False, True])
 @given(cases=projections("BottleneckBlock"))
+@example(cases=pixel_projections("BottleneckBlock"))
 def test_BottleneckBlock_projection(solution, training, cases):
     """Where the channels or the size change, a branch that gives 0 leaves the projection's ReLU.
 
@@ -514,6 +561,15 @@ def test_BottleneckBlock_gradient_survives(solution, seed):
     Hint: It travels along the shortcut, which must be neither scaled nor detached.
     """
     check_deep_stack("BottleneckBlock", seed)
+
+
+@BottleneckBlock.property
+def test_BottleneckBlock_frozen_norms(solution):
+    """With its batch norms alone in evaluation mode it gives what `eval()` gives, call after call.
+
+    Hint: Call each batch norm as a layer. It has a mode of its own, which is not yours to set.
+    """
+    check_frozen_norms("BottleneckBlock")
 
 
 test_BottleneckBlock_rules = block_rules(BottleneckBlock)

@@ -14,6 +14,12 @@ WORDS = ["!", "10", "9", "The", "Zoo", "a", "an", "cat", "the", "zoo", "éa"]
 CHARACTERS = "\t\n !19<AZaez\xa0Éßé\u0301אבש中\ufb01🐈😀"
 # Few letters give many ties and runs.
 ALPHABETS = ["ab", "ab", "abc", "abc", "aab", "abcd", "aAbB", "a.\\_", "ßÉé😀"]
+# In code-point order too: tokens that invite tidying, and more characters than a byte can number.
+ODD_WORDS = ["", " ", "<PAD>", "<unk>", "A", "a", "a ", "a b", "\ufb01", "😀"]
+MANY = [chr(0x4E00 + i) for i in range(1100)]
+MANY_PAIRS = [left + right for left, right in zip(MANY[:130], MANY[130:260], strict=True)][::-1]
+# Each of these is white space to `str.split`.
+GAPS = "a\r\nb\x0bc\x0cd\xa0e\u2003fg"
 PURE = ("unchanged", "stateless")
 
 
@@ -76,6 +82,8 @@ def test_build_vocab_basic(solution, words):
 @given(corpus=corpora())
 @example(corpus=(["the", "a", "Zoo", "an"], ["Zoo", "a", "an", "the"]))
 @example(corpus=([], []))
+@example(corpus=(ODD_WORDS[::-1], ODD_WORDS))
+@example(corpus=(["a"] * 1000 + ["b"] * 1001 + ["c"], ["b", "a", "c"]))
 def test_build_vocab_ties(solution, corpus):
     """Tokens with the same count come in code-point order, wherever they first appear.
 
@@ -89,6 +97,8 @@ def test_build_vocab_ties(solution, corpus):
 @given(corpus=corpora(), max_size=st.integers(1, 6))
 @example(corpus=(["a"], ["a"]), max_size=1)
 @example(corpus=(["the", "cat", "a"], ["a", "cat", "the"]), max_size=2)
+@example(corpus=(MANY[::-1], MANY), max_size=1050)
+@example(corpus=(["b", "a"], ["a", "b"]), max_size=3)
 def test_build_vocab_cut_off(solution, corpus, max_size):
     """At most max_size entries are kept, "<UNK>" among them.
 
@@ -101,6 +111,7 @@ def test_build_vocab_cut_off(solution, corpus, max_size):
 @build_vocab.property
 @given(corpus=corpora(), times=st.integers(1, 4), max_size=st.integers(1, 8))
 @example(corpus=(["a"], ["a"]), times=2, max_size=2)
+@example(corpus=([], []), times=1, max_size=2)
 def test_build_vocab_unk_in_the_text(solution, corpus, times, max_size):
     """If "<UNK>" is among the tokens, it keeps id 0 and takes no other token's place.
 
@@ -143,6 +154,8 @@ def test_char_vocab_basic(solution, spelling):
 @example(spelling=("שלום", "ולםש"))
 @example(spelling=("ée\u0301", "eé\u0301"))
 @example(spelling=("😀\ufb01", "\ufb01😀"))
+@example(spelling=("".join(MANY[::-1]), MANY))
+@example(spelling=("\ufeff\u200d\r\0", "\0\r\u200d\ufeff"))
 def test_char_vocab_any_script(solution, spelling):
     """Hebrew, accents and emoji are characters like any other.
 
@@ -195,6 +208,8 @@ def test_encode_tokens_basic(solution, ids):
 @given(case=encodings(unknown=False))
 @example(case=([], {UNK: 0}, []))
 @example(case=(["The", "the", "The"], {"The": 2, UNK: 0, "the": 1}, [2, 1, 2]))
+@example(case=(ODD_WORDS, numbered(ODD_WORDS), list(range(1, 11))))
+@example(case=(MANY, numbered(MANY), list(range(1, 1101))))
 def test_encode_tokens_any_vocabulary(solution, case):
     """There is one id for each token, repeats included, whatever the order of the vocabulary.
 
@@ -207,6 +222,8 @@ def test_encode_tokens_any_vocabulary(solution, case):
 @encode_tokens.property
 @given(case=encodings(unknown=True))
 @example(case=(["The", "the"], {UNK: 0, "the": 1}, [0, 1]))
+@example(case=(["", " a", "A", "a"], numbered(["a"]), [0, 0, 0, 1]))
+@example(case=(["a"], numbered(["A"]), [0]))
 def test_encode_tokens_unknown(solution, case):
     """A token that is not in the vocabulary becomes 0.
 
@@ -270,6 +287,12 @@ def test_popular_bigrams_of_the_slide(solution, count):
 @example(text="ab cd cd", count=1)
 @example(text="aaa bc bc", count=1)
 @example(text="Éß a.\nb", count=5)
+@example(text="ab CD", count=2)
+@example(text="CD ab cd AB", count=2)
+@example(text="xİ ΟΣ", count=5)
+@example(text=GAPS, count=5)
+@example(text="ab " * 300 + "cd " * 301, count=1)
+@example(text=" ".join(MANY_PAIRS), count=120)
 def test_popular_bigrams_any_text(solution, text, count):
     """Bigrams of the lower-cased words come by falling count, and ties by first appearance.
 
@@ -345,6 +368,11 @@ def test_bpe_train_on_the_slides_sentence(solution, text, merges):
 @example(text="ab cd cd")
 @example(text="bc ab de")
 @example(text="aaa bc bc")
+@example(text="ab CD")
+@example(text="CD ab")
+@example(text="Cd ab cd ab cd")
+@example(text=GAPS)
+@example(text="ab " * 300 + "cd " * 301)
 def test_bpe_train_first_merge(solution, text):
     """The first merge is the most frequent pair inside the words, and of ties the first to appear.
 
@@ -457,6 +485,9 @@ def test_bpe_vocab_worked_examples(solution, text, size, vocab):
 @given(text=texts(), size=st.integers(1, 12))
 @example(text="cab", size=1)
 @example(text="b\tA\na", size=3)
+@example(text=GAPS, size=9)
+@example(text="ab", size=2)
+@example(text="".join(MANY[:300]), size=1)
 def test_bpe_vocab_characters_and_size(solution, text, size):
     """All the words' characters come first, and merges fill the list until size or the last pair.
 
@@ -547,6 +578,7 @@ def test_bpe_encode_basic(solution, word, tokens):
 @example(case=("", [("a", "b")]))
 @example(case=("x", [("a", "b")]))
 @example(case=("ab", []))
+@example(case=("</w>##@@|,▁Ġ_\0", [("#", "#"), ("|", ",")]))
 def test_bpe_encode_joins_back(solution, case):
     """The tokens join back to the word, and each is one character or the result of a merge.
 
@@ -583,6 +615,9 @@ def test_bpe_encode_is_not_longest_match(solution, word, merges, tokens):
 @given(case=st.one_of(tokenizers(), tokenizers(unseen="xY?ש")))
 @example(case=("abab", [("c", "d"), ("a", "b")]))
 @example(case=("aaaaa", [("a", "a"), ("aa", "a")]))
+@example(case=("ab" * 150 + "a", [("a", "b"), ("ab", "ab")]))
+@example(case=(MANY_PAIRS[-1] + MANY_PAIRS[0], [tuple(pair) for pair in MANY_PAIRS]))
+@example(case=("AbaBab", [("a", "b"), ("A", "b")]))
 def test_bpe_encode_any_merges(solution, case):
     """Each merge in its turn is made everywhere in the word, from left to right.
 

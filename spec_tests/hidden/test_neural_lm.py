@@ -1,5 +1,7 @@
+import itertools
+
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
@@ -13,8 +15,12 @@ from ..test_neural_lm import (
     classifiers,
     lm,
     lms,
+    saturated,
     taggers,
+    tiny_classifier,
+    tiny_lm,
     window_length,
+    zeroed,
 )
 
 LAYERS = {"sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "relu": nn.ReLU}
@@ -31,9 +37,38 @@ def library_network(state, ids, activation="tanh"):
     return network[:-1](ids)
 
 
+def fixed(V, k, d, widths, leading):
+    """Weights, and ids from the end of the vocabulary, for sizes that the strategies never draw."""
+    shapes = {"E": (V, d)}
+    for i, (n, m) in enumerate(itertools.pairwise([k * d, *widths]), start=1):
+        shapes |= {f"W{i}": (n, m), f"b{i}": (m,)}
+    source = torch.Generator().manual_seed(0)
+    state = {
+        name: torch.randn(shape, generator=source, dtype=torch.float64) / 2
+        for name, shape in shapes.items()
+    }
+    return state, torch.randint(max(V - 9, 0), V, (*leading, k), generator=source)
+
+
+def loud(state):
+    """The same hidden units from huge embeddings and tiny weights, and huge logits."""
+    last = f"W{len(state) // 2}"
+    return state | {"E": 1e30 * state["E"], "W1": 1e-30 * state["W1"], last: 1e3 * state[last]}
+
+
+PAIRS, TRIPLES = torch.tensor([[0, 1], [2, 2]]), torch.tensor([[0, 1, 2], [3, 3, 3]])
+
+
 @NeuralLM.property
 @settings(max_examples=25)
 @given(case=lms(), activation=activations, training=st.booleans())
+@example(case=fixed(1, 1, 1, [1, 1, 1], (1, 1)), activation="tanh", training=False)
+@example(case=fixed(3, 3, 3, [3, 3, 3], (3, 3)), activation="tanh", training=False)
+@example(case=fixed(4, 2, 2, [4, 4, 4], (4,)), activation="sigmoid", training=False)
+@example(case=fixed(300, 20, 2, [3, 2, 300], (2,)), activation="tanh", training=False)
+@example(case=(zeroed(tiny_lm(), "E"), PAIRS), activation="tanh", training=False)
+@example(case=(loud(tiny_lm()), PAIRS), activation="tanh", training=False)
+@example(case=(saturated(tiny_lm())[1], PAIRS), activation="relu", training=False)
 def test_NeuralLM_any_weights(solution, case, activation, training):
     """The logits are right for any weights, sizes and activation.
 
@@ -47,6 +82,14 @@ def test_NeuralLM_any_weights(solution, case, activation, training):
 @WindowClassifier.property
 @settings(max_examples=25)
 @given(case=classifiers(), training=st.booleans())
+@example(case=fixed(1, 1, 1, [1, 1], (1, 1)), training=False)
+@example(case=fixed(3, 3, 3, [3, 3], (3, 3)), training=False)
+@example(case=fixed(4, 2, 2, [4, 4], (4,)), training=False)
+@example(case=fixed(300, 40, 2, [3, 2], (2,)), training=False)
+@example(case=(zeroed(tiny_classifier(), "E"), TRIPLES), training=False)
+@example(case=(loud(tiny_classifier()), TRIPLES), training=False)
+@example(case=(saturated(tiny_classifier())[0], TRIPLES), training=False)
+@example(case=(saturated(tiny_classifier())[1], TRIPLES), training=False)
 def test_WindowClassifier_any_weights(solution, case, training):
     """The logits are right for any weights and sizes, and for even and odd widths.
 
@@ -60,6 +103,10 @@ def test_WindowClassifier_any_weights(solution, case, training):
 @WindowClassifier.property
 @settings(max_examples=20)
 @given(case=taggers())
+@example(case=(*fixed(1, 1, 1, [1, 1], ()), 0))
+@example(case=(*fixed(3, 3, 3, [3, 3], ()), 2))
+@example(case=(*fixed(300, 21, 2, [3, 2], ()), 299))
+@example(case=(tiny_classifier(), torch.arange(600) % 4, 1))
 def test_WindowClassifier_any_sentence(solution, case):
     """`tag` is right for any sentence, width and padding id.
 

@@ -2,15 +2,16 @@ import itertools
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
 from nnspec.testing import assert_close, assert_equal, oracle, randn, seeds
 
-from ..observers.vision import block_list, marker, weights, with_markers
+from ..observers.vision import block_list, marker, pattern, weights, with_markers
 from ..test_vision import (
     CNN,
+    EXPANSION,
     KERNEL_SIZES,
     NORM,
     BottleneckBlock,
@@ -19,7 +20,9 @@ from ..test_vision import (
     block,
     blocks,
     cnn,
+    cnn_shapes,
     cnns,
+    fixed_block,
     magnitudes,
     narrow,
 )
@@ -46,9 +49,18 @@ def library_cnn(state, x):
     return network(x)
 
 
+def flat_and_loud():
+    """Weights, and a batch that holds a blank, a flat and an ordinary image, then a loud one."""
+    x = pattern("x", (4, 1, 28, 28))
+    x[0], x[1] = 0, 255
+    x[3] *= 1e6
+    return weights(cnn_shapes(4)), x
+
+
 @CNN.property
 @settings(max_examples=6)
 @given(case=cnns(), training=st.booleans())
+@example(case=flat_and_loud(), training=False)
 def test_CNN_any_weights(solution, case, training):
     """The logits are right for any weights, images and number of classes.
 
@@ -84,9 +96,18 @@ def in_both_modes(kind):
     return st.tuples(blocks(kind), blocks(kind, training=True))
 
 
+def in_both_modes_fixed(kind, stride, shape, factor):
+    """The channels stay as they are. The factor is for evaluation alone."""
+    config = 2 * EXPANSION[kind], 2, stride
+    return fixed_block(kind, config, shape, factor), fixed_block(kind, config, shape)
+
+
 @ResidualBlock.property
 @settings(max_examples=10)
 @given(cases=in_both_modes("ResidualBlock"))
+@example(cases=in_both_modes_fixed("ResidualBlock", 1, (2, 2, 2), 0))
+@example(cases=in_both_modes_fixed("ResidualBlock", 2, (5, 1, 1), 1))
+@example(cases=in_both_modes_fixed("ResidualBlock", 5, (2, 40, 6), 1e12))
 def test_ResidualBlock_any_weights(solution, cases):
     """The output is right for any weights, sizes and stride, in evaluation and in training.
 
@@ -99,6 +120,9 @@ def test_ResidualBlock_any_weights(solution, cases):
 @BottleneckBlock.property
 @settings(max_examples=10)
 @given(cases=in_both_modes("BottleneckBlock"))
+@example(cases=in_both_modes_fixed("BottleneckBlock", 1, (2, 2, 2), 0))
+@example(cases=in_both_modes_fixed("BottleneckBlock", 2, (5, 1, 1), 1))
+@example(cases=in_both_modes_fixed("BottleneckBlock", 5, (2, 40, 6), 1e12))
 def test_BottleneckBlock_any_weights(solution, cases):
     """The output is right for any weights, sizes and stride, in evaluation and in training.
 
@@ -141,6 +165,8 @@ def images(draw):
 @settings(max_examples=2)
 @pytest.mark.parametrize(("depth", "training"), [(18, True), (18, False), (50, False)])
 @given(classes=st.integers(1, 7), width=st.integers(1, 6), x=images(), seed=seeds())
+@example(classes=1, width=1, x=torch.zeros(2, 3, 8, 8, dtype=torch.float64), seed=0)
+@example(classes=3, width=3, x=1e3 * pattern("x", (1, 3, 300, 3)), seed=0)
 def test_ResNet_any_weights(solution, depth, training, classes, width, x, seed):
     """The logits are right for any weights, width and image size, with markers for the blocks.
 
@@ -155,6 +181,7 @@ def test_ResNet_any_weights(solution, depth, training, classes, width, x, seed):
 @settings(max_examples=1)
 @pytest.mark.parametrize("depth", [34, 101, 152])
 @given(width=st.integers(1, 99))
+@example(width=1)
 def test_ResNet_every_block(solution, depth, width):
     """Every block has the right class, channels and stride, at any width.
 

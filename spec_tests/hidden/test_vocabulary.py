@@ -5,13 +5,15 @@ from hypothesis import strategies as st
 
 from nnspec.testing import assert_equal, oracle
 
-from ..test_vocabulary import bpe_encode, bpe_train, bpe_vocab, texts
+from ..test_vocabulary import MANY_PAIRS, bpe_encode, bpe_train, bpe_vocab, texts
 
 # It takes over fifty merges, and its words are longer than the drawn ones.
 PROSE = (
     "She sells sea-shells by the sea-shore; the shells she sells are sea-shells, surely.\n"
     "Peter Piper picked 12 pecks of pickled peppers: antidisestablishmentarianism!"
 )
+# What tokenizers use as markers and separators is ordinary text here, and a run may be long.
+MARKERS = "a</w> </w>a ##a a@@ a|b a,b ▁a Ġa a\0b <UNK> " + "z" * 70
 
 
 def joined(tokens, pair):
@@ -40,6 +42,8 @@ def vocabulary(text, size):
 @bpe_train.property
 @given(text=texts(most=8), count=st.integers(2, 25))
 @example(text=PROSE, count=200)
+@example(text=MARKERS, count=200)
+@example(text=" ".join(MANY_PAIRS), count=10**4)
 def test_bpe_train_any_text(solution, text, count):
     """Every merge is right, however long the training goes on.
 
@@ -51,6 +55,8 @@ def test_bpe_train_any_text(solution, text, count):
 @bpe_vocab.property
 @given(text=texts(most=8), size=st.integers(1, 25))
 @example(text=PROSE, size=200)
+@example(text=MARKERS, size=200)
+@example(text=" ".join(MANY_PAIRS), size=10**4)
 def test_bpe_vocab_any_text(solution, text, size):
     """The whole list is right, for any text and size.
 

@@ -81,6 +81,16 @@ def block_list(cls, /, *args, **kwargs):
 
 
 @observer
+def with_frozen_norms(block, earlier, x, /):
+    """The output of a block that trains while its batch norms evaluate, after an earlier call."""
+    block.train()
+    for layer in block.children():
+        layer.eval()
+    block(earlier)
+    return block(x)
+
+
+@observer
 def gradient_through(block, times, x, /):
     """The gradient at x after going through the block so many times, and after none."""
 
