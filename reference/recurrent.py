@@ -130,7 +130,8 @@ def lstm_cell(
 
     x: (B, D). h, c: (B, H). W: (D, 4H). V: (H, 4H). b: (4H,). Despite its name, an open forget gate
     (σ(f) = 1) keeps the cell. With the input gate shut as well the token is skipped, and with both
-    open the cell adds up a bag of words.
+    open the cell adds up a bag of words. A gate may be open or shut hard, by a value of ±1,000
+    before the σ, and the gradients must still be right.
 
     Off limits: nn.LSTMCell and nn.LSTM.
 

@@ -32,7 +32,8 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, eps: float = 1e-5) -> Tens
     """Return gain · (x − μ) / √(σ² + eps) + bias, with μ and σ² taken over the last axis.
 
     x and the result: (..., D). gain, bias: (D,). eps > 0. σ² is the mean of (x − μ)², so it divides
-    by D, where `torch.var` by default divides by D − 1. A row may be constant, or nearly so.
+    by D, where `torch.var` by default divides by D − 1. A row may be constant, or nearly so,
+    but in float32 |μ| is at most 20 √(σ² + eps).
 
     Off limits: the library's layer, group, instance, batch and RMS norms.
 
@@ -72,7 +73,7 @@ class EncoderLayer(nn.Module):
 
     There is no dropout. Unlike `multi_head_attention`, the attention's projections have biases.
     nn.MultiheadAttention returns a pair whose first item is the output. In its masks True means
-    "may not attend", the opposite of this course's.
+    "may not attend", the opposite of this course's. Its scores, masked or not, are within ±1e4.
 
     Off limits: nn.Transformer's layers and stacks.
 
@@ -111,7 +112,7 @@ class DecoderLayer(nn.Module):
 
     The self-attention is always causal: a position attends to itself and to earlier ones. There is
     no dropout. In nn.MultiheadAttention's masks True means "may not attend", the opposite of this
-    course's.
+    course's. The attention scores, masked or not, are within ±1e4.
 
     Off limits: nn.Transformer's layers and stacks.
 

@@ -5,6 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
+from nnspec.sandbox.observers import twice
 from nnspec.testing import (
     Exercise,
     assert_close,
@@ -23,6 +24,8 @@ from nnspec.testing import (
     sizes,
 )
 
+from .observers.recurrent import sharing
+
 MULTI_HEAD = ("torch.MultiheadAttention", "torch.*multi_head_attention*")
 ATTENTION = (*MULTI_HEAD, "torch.*scaled_dot_product*", "torch.flex_attention*")
 LEVELS = [-1e4, -500.0, 0.0, 1e4]
@@ -36,6 +39,29 @@ def random_mask(*shape):
 
 def permutation(n):
     return torch.from_numpy(rng().permutation(n))
+
+
+def fixed(*shapes):
+    """Normal values in float64 for examples: one tensor of each shape."""
+    generator = torch.Generator().manual_seed(0)
+    return [torch.randn(shape, generator=generator, dtype=torch.float64) for shape in shapes]
+
+
+def each_zeroed(tensors):
+    """The tensors, with each in turn all zeros."""
+    return [
+        [torch.zeros_like(x) if i == j else x for j, x in enumerate(tensors)]
+        for i in range(len(tensors))
+    ]
+
+
+def with_cases(*cases):
+    def decorate(test):
+        for case in cases:
+            test = example(case=tuple(case))(test)
+        return test
+
+    return decorate
 
 
 def library_attention(q, k, v, mask=None, scale=None):
@@ -71,6 +97,12 @@ def readings(draw, masked=False, easy=False):
     return (s, states, random_mask(B, N)) if masked else (s, states)
 
 
+ZERO_READINGS = each_zeroed(fixed((2, 4), (2, 3, 4)))
+SOME_ALLOWED = torch.tensor([[True, False, True], [False, True, True]])
+FAINT = torch.tensor([[[0.0, 1.0], [-30.0, 1e13]]], dtype=torch.float64)
+"""Two keys or states. The second gets a weight of about 1e-13, but its value makes up for that."""
+
+
 @dot_attention.basic
 @given(case=readings(easy=True))
 def test_dot_attention_basic(solution, case):
@@ -83,6 +115,12 @@ def test_dot_attention_basic(solution, case):
 
 @dot_attention.property
 @given(case=readings())
+@with_cases(
+    fixed((1, 1), (1, 1, 1)),
+    fixed((2, 70), (2, 600, 70)),
+    (torch.eye(1, 2).double(), FAINT),
+    *ZERO_READINGS,
+)
 def test_dot_attention_any_sizes(solution, case):
     """Both results are right for any sizes, including 1.
 
@@ -93,6 +131,7 @@ def test_dot_attention_any_sizes(solution, case):
 
 @dot_attention.property
 @given(case=readings(masked=True))
+@with_cases(*((*case, SOME_ALLOWED) for case in ZERO_READINGS))
 def test_dot_attention_mask(solution, case):
     """Masked states get the weight 0, and the other weights still sum to 1.
 
@@ -114,9 +153,18 @@ def loud_readings(draw):
     return torch.tensor([[1024, 0]] * B, dtype=dtype), states, mask
 
 
+WIDEST_GAP = (
+    torch.tensor([[1024.0, 0.0]]),
+    torch.tensor([[[-1e4 / 1024, 1.0], [1e4 / 1024, 2.0]]]),
+    torch.tensor([[True, False]]),
+)
+"""The allowed score is -1e4, and the masked one 1e4."""
+
+
 @dot_attention.property
 @settings(max_examples=20)
 @given(case=loud_readings())
+@example(case=WIDEST_GAP)
 def test_dot_attention_large_scores(solution, case):
     """Equal scores share the weight evenly, even at ±1e4 and beside masked scores far above them.
 
@@ -159,6 +207,7 @@ def test_dot_attention_ignores_order(solution, case):
 
 test_dot_attention_rules = dot_attention.rules(
     st.one_of(readings(), readings(masked=True)).map(lambda case: call(*case)),
+    examples=[call(*case, SOME_ALLOWED) for case in ZERO_READINGS],
     oracle=library_dot_attention,
     scale=lambda *arguments: 300,
 )
@@ -186,6 +235,7 @@ def test_causal_mask_basic(solution):
 @given(n=st.integers(1, 40))
 @example(n=1)
 @example(n=300)
+@example(n=1100)
 def test_causal_mask_any_size(solution, n):
     """For any n, it allows just what PyTorch's causal mask allows.
 
@@ -228,6 +278,9 @@ def lookups(draw, masked=False, easy=False):
     return q, k, v, random_mask(*shape[rng().integers(len(shape) + 1) :], Tk)
 
 
+ZERO_LOOKUPS = [(*case, SOME_ALLOWED) for case in each_zeroed(fixed((2, 4), (3, 4), (3, 5)))]
+
+
 @sdpa.basic
 @given(case=lookups(easy=True))
 def test_scaled_dot_product_attention_basic(solution, case):
@@ -240,6 +293,12 @@ def test_scaled_dot_product_attention_basic(solution, case):
 
 @sdpa.property
 @given(case=lookups())
+@with_cases(
+    fixed(*[(1, 1, 1)] * 3),
+    fixed((2, 70), (600, 70), (600, 3)),
+    fixed((600, 2), (3, 2), (3, 1)),
+    (torch.ones(1, 1).double(), *FAINT[0].split(1, dim=1)),
+)
 def test_scaled_dot_product_attention_any_sizes(solution, case):
     """It is right with any leading axes, and where Tq ≠ Tk and dk ≠ dv.
 
@@ -252,6 +311,7 @@ def test_scaled_dot_product_attention_any_sizes(solution, case):
 @sdpa.property
 @given(case=lookups(masked=True))
 @example(case=(*[torch.eye(3)] * 3, torch.tensor([True, False, True])))
+@with_cases(*ZERO_LOOKUPS)
 def test_scaled_dot_product_attention_mask(solution, case):
     """A mask of any shape that broadcasts gives masked keys the weight 0. Rows still sum to 1.
 
@@ -284,21 +344,42 @@ def test_scaled_dot_product_attention_large_scores(solution, case):
 
 @sdpa.property
 @settings(max_examples=20)
-@given(case=loud_readings())
-def test_scaled_dot_product_attention_masks_large_scores(solution, case):
+@given(case=loud_readings(), root=st.just(1))
+@example(case=WIDEST_GAP, root=1)
+@example(case=WIDEST_GAP, root=128)
+def test_scaled_dot_product_attention_masks_large_scores(solution, case, root):
     """A masked key gets the weight 0, even with a score of 1e4 beside allowed ones of -1e4.
 
-    Hint: A masked score must end up far below -1e4, before the softmax.
+    Hint: A masked score must end up far below -1e4, after the scaling and before the softmax.
     """
     s, states, mask = case
-    q, k, mask = s[:, None, :1], states[..., :1], mask[:, None]
+    q, k, mask = s[:, None, :1], root * states[..., :1], mask[:, None]
+    q, k = (F.pad(x, (0, root**2 - 1)) for x in (q, k))
     even = mask.to(s.dtype) / mask.sum(-1, keepdim=True)
     weights = solution.scaled_dot_product_attention(q, k, states, mask)[1]
     assert_close(weights, even, scale=1e4, what="weights")
 
 
+def repeats(x, y):
+    """Each way for q, k and v to coincide."""
+    return [(x, x, x), (x, x, y), (x, y, x), (y, x, x)]
+
+
+@sdpa.property
+@pytest.mark.parametrize("way", range(4))
+def test_scaled_dot_product_attention_same_tensor(solution, way):
+    """One tensor may be given as two or all of q, k and v.
+
+    Hint: Each keeps its own part, and self-attention is not causal unless the mask says so.
+    """
+    case = repeats(*fixed((2, 3, 4), (2, 3, 4)))[way]
+    result = sharing(solution.scaled_dot_product_attention, *case)
+    assert_close(result, oracle(library_attention, *case), scale=30)
+
+
 test_scaled_dot_product_attention_rules = sdpa.rules(
     st.one_of(lookups(), lookups(masked=True)).map(lambda case: call(*case)),
+    examples=[call(*case) for case in ZERO_LOOKUPS],
     oracle=library_attention,
     scale=lambda *arguments: 100,
 )
@@ -338,6 +419,15 @@ def head_cases(draw, mask=None, easy=False, equal=False):
     return (*case, random_mask(*(B, Tq, Tk)[-mask:])) if mask else case
 
 
+def fixed_heads(B, Tq, Tk, D):
+    """The seven tensors that multi_head_attention takes."""
+    q, k, v, *weights = fixed((B, Tq, D), (B, Tk, D), (B, Tk, D), *[(D, D)] * 4)
+    return [q, k, v, *(W / D**0.5 for W in weights)]
+
+
+ZERO_HEADS = [(*case, 2, SOME_ALLOWED) for case in each_zeroed(fixed_heads(1, 2, 3, 4))]
+
+
 @multi_head_attention.basic
 @given(case=head_cases(easy=True))
 def test_multi_head_attention_basic(solution, case):
@@ -350,6 +440,9 @@ def test_multi_head_attention_basic(solution, case):
 
 @multi_head_attention.property
 @given(case=head_cases())
+@with_cases(
+    (*fixed_heads(1, 1, 1, 1), 1), (*fixed_heads(1, 2, 600, 4), 2), (*fixed_heads(2, 70, 3, 48), 24)
+)
 def test_multi_head_attention_any_sizes(solution, case):
     """Any number of heads agrees with nn.MultiheadAttention.
 
@@ -389,21 +482,39 @@ def test_multi_head_attention_mask_per_example(solution, cases, equal):
 
 @multi_head_attention.property
 @settings(max_examples=10)
-@given(case=loud_readings())
-def test_multi_head_attention_large_scores(solution, case):
+@given(case=loud_readings(), root=st.just(1))
+@example(case=WIDEST_GAP, root=1)
+@example(case=WIDEST_GAP, root=12)
+def test_multi_head_attention_large_scores(solution, case, root):
     """Scores of ±1e4 do no harm, and the mask still holds against them.
 
     Hint: The exponential must not overflow, and a masked score must end up far below -1e4.
     """
     s, states, mask = case
-    eye = torch.eye(2, dtype=s.dtype)
-    arguments = (s[:, None], states, states.flip(-1), eye, eye, eye, eye, 2, mask[:, None])
+    D, heads = (2, 2) if root == 1 else (root**2, 1)
+    q, k, v = (F.pad(x, (0, D - 2)) for x in (s[:, None], root * states, states.flip(-1)))
+    arguments = (q, k, v, *[torch.eye(D, dtype=s.dtype)] * 4, heads, mask[:, None])
     result = solution.multi_head_attention(*arguments)
     assert_close(result, oracle(library_heads, *arguments), scale=1e4)
 
 
+@multi_head_attention.property
+@pytest.mark.parametrize("way", range(4))
+def test_multi_head_attention_same_tensor(solution, way):
+    """One tensor may be given as two or all of q, k and v, and one matrix as several.
+
+    Hint: Each of q, k and v goes through its own matrix, even where they are one tensor.
+    """
+    x, y, _, Wq, Wk, Wv, Wo = fixed_heads(2, 3, 3, 4)
+    for weights in [(Wq, Wk, Wv, Wo), (Wq, Wq, Wq, Wq)]:
+        case = (*repeats(x, y)[way], *weights, 2)
+        result = sharing(solution.multi_head_attention, *case)
+        assert_close(result, oracle(library_heads, *case), scale=30)
+
+
 test_multi_head_attention_rules = multi_head_attention.rules(
     st.one_of(head_cases(), head_cases(mask=2), head_cases(mask=3)).map(lambda case: call(*case)),
+    examples=[call(*case) for case in ZERO_HEADS],
     oracle=library_heads,
     scale=lambda *arguments: 100,
 )
@@ -450,7 +561,7 @@ def translations(draw, attention=None, encoder="own", dtype=None, easy=False, sh
     source, lengths, target = sentences(B, N, T, source_size, target_size)
     if easy:
         lengths, target = torch.full((B,), N), 0 * target
-    return model.load(weights), source, lengths, target
+    return model.load(weights).train(not easy and draw(st.booleans())), source, lengths, target
 
 
 def library_lstm(weights):
@@ -523,6 +634,44 @@ def test_Seq2Seq_silent_encoder(solution, case):
     model, source, lengths, target = case
     result = model(source, lengths, target)
     assert_close(result, oracle(one_lstm, model, source, 0 * lengths, target), scale=100)
+
+
+@Seq2Seq.property
+@settings(max_examples=1)
+@given(case=translations(attention=True, encoder="same", dtype=torch.float64, shape=(1, 300, 130)))
+def test_Seq2Seq_long_sentences(solution, case):
+    """A long source and a long target are read to their ends.
+
+    Hint: There is no greatest length.
+    """
+    model, *inputs = case
+    # Strong recurrent weights would let rounding errors grow from step to step.
+    model = model.load({key: W / 20 if "_hh" in key else W for key, W in model.state.items()})
+    assert_close(model(*inputs), oracle(one_lstm, model, *inputs), rough=True)
+
+
+def assert_forgets(model, earlier, later):
+    """Check that a call with the `earlier` inputs leaves no trace in one with the `later`."""
+    used, fresh = twice(model, call(*earlier), call(*later)), model(*later)
+    assert_close(used[1], fresh, scale=300, rough=True, what="result of the second call")
+
+
+def assert_forgets_sentences(model, source, lengths, target):
+    inputs = source, lengths, target
+    shorter = source[:1, :1], torch.tensor([1]), target[:1, :1]
+    assert_forgets(model, shorter, inputs)
+    assert_forgets(model, ((source + 1) % model.args[0], lengths.flip(0), target), inputs)
+
+
+@Seq2Seq.property
+@settings(max_examples=1)
+@given(case=translations(attention=True, dtype=torch.float64, shape=(2, 4, 3)))
+def test_Seq2Seq_used_again(solution, case):
+    """A model that has read other sentences gives the same logits as a new one.
+
+    Hint: Keep neither the encoder's states nor a mask between calls.
+    """
+    assert_forgets_sentences(*case)
 
 
 def assert_ignores_padding(model, source, lengths, target):
@@ -636,6 +785,51 @@ def test_Seq2Seq_greedy_one_step(solution, case):
     assert_greedy(*case[:3], 1)
 
 
+def blank(model):
+    """The model's `state_dict`, all zeros."""
+    return {key: torch.zeros_like(W) for key, W in model.state.items()}
+
+
+def assert_takes_the_highest(model, source, lengths, _):
+    """With no weights, the logits at every step are the output's bias."""
+    size, weights = model.args[1], blank(model)
+    ranks = torch.arange(size, dtype=torch.float64).roll(-1)
+    for level, gap, steps in [(1000, 1, 2), (-1e12, 1e9, 2), (1, 1e-5, 2), (0, 1, 70)]:
+        biased = model.load(weights | {"output.bias": level + gap * ranks})
+        tokens = biased.method("greedy")(source, lengths, steps)
+        assert_equal(tokens, torch.full((len(source), steps), size - 2), what="tokens")
+
+
+@Seq2Seq.property
+@settings(max_examples=1)
+@given(case=translations(attention=False, dtype=torch.float64, shape=(2, 2, 1)))
+def test_Seq2Seq_greedy_any_logits(solution, case):
+    """The highest logit wins, whether the logits are huge or close, and however often it has won.
+
+    Hint: Compare the logits themselves. A sigmoid or a tanh makes large ones equal.
+    """
+    assert_takes_the_highest(*case)
+
+
+@Seq2Seq.property
+@settings(max_examples=1)
+@given(case=translations(attention=False, dtype=torch.float64, shape=(2, 2, 1)))
+def test_Seq2Seq_greedy_counts(solution, case):
+    """A decoder whose cell counts the steps chooses the ids 0, 1, 2 and so on.
+
+    Hint: The decoder's state carries on from each choice to the next.
+    """
+    model, source, lengths, _ = case
+    size, weights = model.args[1], blank(model)
+    bias = torch.tensor([40, 40, 0.2, 40], dtype=torch.float64)
+    weights["decoder.bias_ih_l0"] = bias.repeat_interleave(model.args[3])
+    # Id t has the highest logit where the state is nearest to that of step t.
+    states = (bias[2].tanh() * torch.arange(1, size + 1)).tanh()
+    weights["output.weight"][:, 0], weights["output.bias"] = 2 * states, -(states**2)
+    tokens = model.load(weights).method("greedy")(source, lengths, size)
+    assert_equal(tokens, torch.arange(size).repeat(2, 1), what="tokens")
+
+
 def assert_learns(model, rewrite, lr):
     """Train on four sentences. Without the source, the loss cannot fall below log(4) / 3."""
     source = torch.tensor([[1, 2, 2], [2, 3, 3], [3, 4, 4], [4, 1, 1]])
@@ -655,10 +849,11 @@ def test_Seq2Seq_learns_to_reverse(solution, seed):
     assert_learns(build(solution.Seq2Seq, 5, 5, 8, 32).seeded(seed), torch.fliplr, 0.02)
 
 
-def rules_of(exercise, cases, count):
+def rules_of(exercise, cases, count, examples=()):
     """The shared checks of `forward`."""
     calls = cases.map(lambda case: call(*case))
-    return settings(max_examples=count)(exercise.rules(calls, scale=lambda *arguments: 100))
+    rules = exercise.rules(calls, examples=examples, scale=lambda *arguments: 100)
+    return settings(max_examples=count)(rules)
 
 
 def greedy_rules_of(exercise, cases, count):
@@ -668,6 +863,9 @@ def greedy_rules_of(exercise, cases, count):
     return settings(max_examples=count)(rules)
 
 
-test_Seq2Seq_rules = rules_of(Seq2Seq, translations(attention=True), 8)
+ONE_TOKEN = torch.tensor([[0]]), torch.tensor([1]), torch.tensor([[0]])
+test_Seq2Seq_rules = rules_of(
+    Seq2Seq, translations(attention=True), 8, [call(build("Seq2Seq", 1, 1, 1, 1), *ONE_TOKEN)]
+)
 test_Seq2Seq_rules_without_attention = rules_of(Seq2Seq, translations(attention=False), 5)
 test_Seq2Seq_greedy_rules = greedy_rules_of(Seq2Seq, translations(dtype=torch.float64), 4)

@@ -43,6 +43,7 @@ SLIDE_TABLE = torch.tensor(
 )
 """The embeddings of A to H."""
 ID_SHAPES = [(1,), (4,), (1, 1), (1, 3), (3, 1), (2, 5), (2, 1, 3), (3, 4, 2)]
+BIG_TABLE = torch.randn(300, 70, generator=torch.Generator().manual_seed(0))
 
 
 @st.composite
@@ -60,12 +61,18 @@ def encodings(min_dims=1):
 
 
 def with_every_shape(test):
-    """Add fixed lookups: an axis of size 1 in each place, one word, and one number a word."""
+    """Add fixed lookups: an axis of size 1 in each place, one word, and one number a word.
+
+    Then a square table, tables of zeros and of huge values, and many ids from a large vocabulary.
+    """
     tables = [SLIDE_TABLE, SLIDE_TABLE[:1], SLIDE_TABLE[:, :1]]
     for shape in ID_SHAPES:
         for E in tables:
             ids = (3 * torch.arange(math.prod(shape)) + 2).reshape(shape) % len(E)
             test = example(case=(ids, E.contiguous()))(test)
+    for E in (SLIDE_TABLE[:4], torch.zeros(4, 4), 1e12 * SLIDE_TABLE):
+        test = example(case=(torch.arange(16).view(4, 4) // 5, E))(test)
+    test = example(case=(299 - 2 * torch.arange(70), BIG_TABLE))(test)
     return test
 
 
@@ -115,6 +122,7 @@ def test_one_hot_any_shape(solution, case):
 @one_hot.property
 @given(case=lookups(min_dims=0))
 @example(case=(torch.tensor([299, 0, 256]), torch.arange(300.0)[:, None]))
+@example(case=(torch.tensor(40_001), torch.arange(40_002.0)[:, None]))
 def test_one_hot_selects_rows(solution, case):
     """A one-hot vector times a matrix is the id's row of the matrix.
 
@@ -256,6 +264,7 @@ def test_embed_sum_any_shape(solution, case):
 @embed_sum.property
 @given(case=lookups())
 @example(case=(torch.tensor([0, 5, 0]), SLIDE_TABLE))
+@example(case=(torch.tensor([2, 2, 1]), torch.zeros(3, 3)))
 def test_embed_sum_trains_the_rows_used(solution, case):
     """The gradient reaches each row once for every use, and other rows not at all.
 
@@ -297,6 +306,7 @@ def test_embed_concat_any_shape(solution, case):
 @embed_concat.property
 @given(case=lookups())
 @example(case=(torch.tensor([0, 5, 0]), SLIDE_TABLE))
+@example(case=(torch.tensor([2, 2, 1]), torch.zeros(3, 3)))
 def test_embed_concat_trains_the_rows_used(solution, case):
     """The gradient reaches the rows that were used, and no others.
 
@@ -342,6 +352,18 @@ def assert_neighbours(solution, E, index, k):
     assert_ranked(solution.nearest_words(E, index, k), k, E, E[index], [index])
 
 
+def fan(cosines, length=1.0):
+    """Three rows along the first axis, and then rows that have these cosines with them."""
+    x = torch.tensor([1, 1, 1, *cosines], dtype=torch.float64)
+    return length * torch.stack([x, (1 - x**2).sqrt()], dim=1)
+
+
+CLOSE_CALLS = [
+    fan([middle + 4e-5 * step for step in (-1, 0, 2, 1, -2)], length)
+    for middle, length in [(0.5, 1), (0.9999, 1), (-0.9999, 1e12)]
+]
+
+
 nearest_words = Exercise("nearest_words")
 
 
@@ -369,6 +391,10 @@ def test_nearest_words_basic(solution):
 @example(case=(SLIDE_TABLE, 2, 0))
 @example(case=(SLIDE_TABLE, 7, 7))
 @example(case=(SLIDE_TABLE[:1], 0, 0))
+@example(case=(BIG_TABLE, 299, 299))
+@example(case=(CLOSE_CALLS[0], 0, 7))
+@example(case=(CLOSE_CALLS[1], 0, 7))
+@example(case=(CLOSE_CALLS[2], 0, 7))
 def test_nearest_words_any_k(solution, case):
     """Any number of words, from none to all the others, comes in order of falling cosine.
 
@@ -447,6 +473,10 @@ def test_analogy_basic(solution, ids):
 
 @analogy.property
 @given(case=questions())
+@example(case=(fan(torch.linspace(-0.9, 0.9, 1100).tolist()), 0, 1, 2))
+@example(case=(CLOSE_CALLS[0], 0, 1, 2))
+@example(case=(CLOSE_CALLS[1], 0, 1, 2))
+@example(case=(CLOSE_CALLS[2], 0, 1, 2))
 def test_analogy_any_table(solution, case):
     """In any table, no other word that may be chosen has a higher cosine with the sum.
 
@@ -509,6 +539,13 @@ def clouds(draw, shape=None, least=1, dtype=None):
     return (scale * E).to(dtype), (scale * coordinates).to(dtype)
 
 
+def cross(scale, copies=1, width=3):
+    """A cloud of four points, each repeated, in which all columns but the last two are constant."""
+    points = torch.tensor([[0.0, 1], [0, -1], [2, 0], [-2, 0]]).double()
+    coordinates = scale * points.repeat_interleave(copies, dim=0)
+    return F.pad(coordinates.flip(1), (width - 2, 0), value=scale), coordinates
+
+
 def assert_same_but_for_signs(result, expected, what="result", **slack):
     assert_shape(result, expected.shape, what=what)
     signs = torch.where((result * expected).sum(dim=0) < 0, -1, 1)
@@ -529,6 +566,10 @@ def test_pca_project_basic(solution):
 @given(cloud=st.one_of(clouds(), clouds(), clouds((4, 4)), clouds((30, 5))), dims=st.integers(1, 6))
 @example(cloud=(torch.tensor([[1.0], [5.0]]), torch.tensor([[-2.0], [2.0]])), dims=1)
 @example(cloud=(torch.tensor([[1.0, 1, 1], [7, 1, 9]]), torch.tensor([[-5.0], [5.0]])), dims=1)
+@example(cloud=cross(1e-7), dims=2)
+@example(cloud=cross(1e9), dims=2)
+@example(cloud=cross(1, copies=300), dims=2)
+@example(cloud=cross(1, width=130), dims=2)
 def test_pca_project_recovers_coordinates(solution, cloud, dims):
     """Uncorrelated coordinates come back by falling variance after any rotation, in any shape.
 
@@ -613,6 +654,12 @@ def on_a_grid(draw):
     return randint(-2, 3, 6, d).to(dtype), randint(-2, 3, K, d).to(dtype)
 
 
+def on_a_line(scale):
+    """Points and codes that are whole multiples of a power of two, so that all stays exact."""
+    z, codebook = torch.tensor([[0.0], [2], [-3], [5]]), torch.tensor([[3.0], [1], [0], [-2]])
+    return scale * z, scale * codebook
+
+
 def assert_quantized(result, z, codebook, exact=False):
     """Check that no code is nearer than the chosen one, nor, if `exact`, as near and earlier."""
     assert isinstance(result, list | tuple) and len(result) == 2, "Expected (indices, vectors)."
@@ -651,6 +698,9 @@ def test_vector_quantize_basic(solution):
 @example(case=(torch.tensor([[0.0, 0.0]]), torch.tensor([[3.0, 3.0], [4.0, 0.0]])))
 @example(case=(torch.tensor([[[1.0]], [[4.0]]]), torch.tensor([[5.0], [0.0], [-3.0]])))
 @example(case=(torch.tensor([[1.0, 2.0], [3.0, 4.0]]), torch.tensor([[5.0, 0.0]])))
+@example(case=(BIG_TABLE[-2:], BIG_TABLE))
+@example(case=(BIG_TABLE[:, :2], BIG_TABLE[:2, :2]))
+@example(case=(torch.ones(1, 1), torch.zeros(1, 1)))
 def test_vector_quantize_finds_the_nearest(solution, case):
     """Each vector gets the code at the least Euclidean distance, under any leading axes or none.
 
@@ -663,6 +713,9 @@ def test_vector_quantize_finds_the_nearest(solution, case):
 @settings(max_examples=20)
 @given(case=on_a_grid())
 @example(case=(torch.tensor([[0.0], [1.0]]), torch.tensor([[3.0], [1.0], [-1.0], [1.0]])))
+@example(case=on_a_line(2.0**-40))
+@example(case=on_a_line(2.0**40))
+@example(case=(torch.zeros(1, 1), torch.tensor([[1 + 2.0**-16], [-1.0]])))
 def test_vector_quantize_ties(solution, case):
     """Of codes that are exactly as near, the first wins.
 
@@ -688,6 +741,9 @@ def test_vector_quantize_is_idempotent(solution, case):
 @vector_quantize.property
 @settings(max_examples=20)
 @given(case=near_codes(), exactly=st.booleans())
+@example(
+    case=(torch.zeros(2, 2), torch.tensor([[1.0, 1], [0, 0]]), torch.tensor([1, 1])), exactly=True
+)
 def test_vector_quantize_trains_the_codebook_only(solution, case, exactly):
     """The gradient reaches the chosen codes, and does not reach z.
 
@@ -732,13 +788,21 @@ def batches(draw, easy=False):
     return weights, randint(0, V, B, T), randint(1, T + 1, B)
 
 
-def with_axes_of_one(test):
-    """Add fixed batches in which each axis in turn has size 1."""
+def fixed_batch(B, T, d, H, C, **factors):
+    """A batch of these sizes, in which the named weights are multiplied by their factors."""
     new = functools.partial(torch.randn, generator=torch.Generator().manual_seed(0))
-    for axis in range(5):
-        B, T, d, H, C = (1 if i == axis else i + 2 for i in range(5))
-        weights = {"E": new(B * T, d), "W1": new(d, H), "b1": new(H), "W2": new(H, C), "b2": new(C)}
-        batch = weights, torch.arange(B * T).view(B, T), torch.tensor([1, T][-B:])
+    weights = {"E": new(B * T, d), "W1": new(d, H), "b1": new(H), "W2": new(H, C), "b2": new(C)}
+    weights |= {name: factor * weights[name] for name, factor in factors.items()}
+    return weights, torch.arange(B * T).view(B, T), torch.tensor([1, T][-B:])
+
+
+def with_edge_cases(test):
+    """Add fixed batches: axes of size 1, equal sizes, a long sentence, zero and huge embeddings."""
+    shapes = [[1 if i == axis else i + 2 for i in range(5)] for axis in range(5)]
+    fixed = [fixed_batch(*shape) for shape in [*shapes, [1] * 5, [2] * 5, (2, 600, 3, 4, 5)]]
+    for factor in (torch.arange(6)[:, None] % 2, 1e9):
+        fixed.append(fixed_batch(2, 3, 4, 5, 6, E=factor))
+    for batch in fixed:
         test = example(batch=batch, training=False)(test)
     return test
 
@@ -757,7 +821,7 @@ def test_DeepAveragingNetwork_basic(solution, batch):
 
 @DeepAveragingNetwork.property
 @given(batch=batches(), training=st.booleans())
-@with_axes_of_one
+@with_edge_cases
 def test_DeepAveragingNetwork_any_batch(solution, batch, training):
     """Each sentence is averaged over its own words, for any sizes and in either mode.
 
@@ -800,6 +864,14 @@ def test_DeepAveragingNetwork_learns_negation(solution, seed):
     assert_equal(result["logits"].argmax(1), labels, what="predictions")
 
 
+def as_call(batch):
+    return call(loaded(batch[0]), *batch[1:])
+
+
 test_DeepAveragingNetwork_rules = DeepAveragingNetwork.rules(
-    batches().map(lambda batch: call(loaded(batch[0]), *batch[1:])), scale=lambda *arguments: 100
+    batches().map(as_call),
+    examples=[
+        as_call(fixed_batch(2, 3, 4, 5, 6, **zeros)) for zeros in ({"b1": 0, "b2": 0}, {"E": 0})
+    ],
+    scale=lambda *arguments: 100,
 )

@@ -25,6 +25,7 @@ from nnspec.testing import (
 )
 
 from .forbidden import AUTOGRAD
+from .observers.recurrent import sharing
 
 RNNS = ("torch.rnn_tanh",)
 LSTMS = ("torch.lstm", "torch.mkldnn_rnn_layer")
@@ -109,21 +110,55 @@ def cases(names, **options):
     return problems(**options).map(lambda p: pick(names, p | {"x": p["xs"][:, 0].clone()}))
 
 
-def with_axes_of_one(make, gates=1):
-    """Add the examples `make(problem)`, in which each axis in turn has size 1, and then all."""
+def fixed_problem(shape, gates, dtype=torch.float32):
+    B, T, D, H, O = shape
+    new = functools.partial(torch.randn, generator=torch.Generator().manual_seed(0), dtype=dtype)
+    p = {"xs": new(B, T, D), "x": new(B, D), "h": new(B, H), "c": new(B, H)}
+    p |= {"W": new(D, gates * H) / 2, "V": new(H, gates * H) / 2, "b": new(gates * H)}
+    p |= {"U": new(H, O), "b_y": new(O), "E": new(B * T, D)}
+    return p | {"ids": torch.arange(B * T).view(B, T), "lengths": torch.tensor([1, T][-B:])}
+
+
+def special_problems(gates):
+    """Problems with zeros for the biases and the state, the inputs or V, and one that saturates."""
+    p = fixed_problem((2, 3, 4, 5, 6), gates, torch.float64)
+    zeros = [
+        p | {name: torch.zeros_like(p[name]) for name in names.split()}
+        for names in ("b b_y h c", "xs x E", "V")
+    ]
+    # Each block of b has units far below 0, far above it, and near it.
+    return [*zeros, p | {"b": p["b"] + 900 * (torch.arange(len(p["b"])) % 3 - 1)}]
+
+
+def long_problem(gates):
+    """Three hundred steps, of which the first still count at the end."""
+    p = fixed_problem((1, 300, 2, 3, 2), gates, torch.float64)
+    p |= {name: p[name] / 50 for name in ("xs", "E", "b")}
+    if gates == 1:
+        return p | {"V": torch.linalg.qr(p["V"]).Q.contiguous()}
+    p["b"].chunk(4)[1].add_(6)
+    return p | {"V": p["V"] / 500}
+
+
+def with_edge_cases(make, gates=1):
+    """Add the examples `make(problem)`: each axis in turn of size 1, all of size 1, equal sizes,
+    wide layers, a repeated step, a long sequence, and the special problems."""
+    shapes = [[1 if i == axis else i + 2 for i in range(5)] for axis in range(5)]
+    fixed = [fixed_problem(shape, gates) for shape in [*shapes, [1] * 5, [2] * 5]]
+    fixed += [fixed_problem((2, 2, 70, 40, 3), gates, torch.float64), long_problem(gates)]
+    p = fixed[-3]
+    fixed.append(p | {"xs": p["xs"][:, [0, 0]], "ids": p["ids"][:, [0, 0]]})
 
     def decorate(test):
-        new = functools.partial(torch.randn, generator=torch.Generator().manual_seed(0))
-        shapes = [[1 if i == axis else i + 2 for i in range(5)] for axis in range(5)]
-        for B, T, D, H, O in [*shapes, [1] * 5]:
-            p = {"xs": new(B, T, D), "x": new(B, D), "h": new(B, H), "c": new(B, H)}
-            p |= {"W": new(D, gates * H) / 2, "V": new(H, gates * H) / 2, "b": new(gates * H)}
-            p |= {"U": new(H, O), "b_y": new(O), "E": new(B * T, D)}
-            p |= {"ids": torch.arange(B * T).view(B, T), "lengths": torch.tensor([1, T][-B:])}
+        for p in [*fixed, *special_problems(gates)]:
             test = example(**make(p))(test)
         return test
 
     return decorate
+
+
+def special_calls(names, gates=1):
+    return [call(*pick(names, p)) for p in special_problems(gates)]
 
 
 def calls(strategy):
@@ -155,7 +190,7 @@ def test_rnn_cell_basic(solution, case):
 
 @rnn_cell.property
 @given(case=cases(RNN_CELL))
-@with_axes_of_one(lambda p: {"case": pick(RNN_CELL, p)})
+@with_edge_cases(lambda p: {"case": pick(RNN_CELL, p)})
 def test_rnn_cell_any_sizes(solution, case):
     """It agrees with nn.RNNCell for any sizes, including 1.
 
@@ -177,7 +212,9 @@ def test_rnn_cell_saturates(solution, case):
     assert_close(result, expected, scale=500 * x)
 
 
-test_rnn_cell_rules = rnn_cell.rules(calls(cases(RNN_CELL)), oracle=library_rnn_cell, scale=drift)
+test_rnn_cell_rules = rnn_cell.rules(
+    calls(cases(RNN_CELL)), examples=special_calls(RNN_CELL), oracle=library_rnn_cell, scale=drift
+)
 
 rnn_transducer = Exercise("rnn_transducer", points=2, forbidden=RNNS)
 TRANSDUCER = "xs W V b U b_y"
@@ -200,7 +237,7 @@ def test_rnn_transducer_basic(solution, case):
 
 @rnn_transducer.property
 @given(case=cases(TRANSDUCER))
-@with_axes_of_one(lambda p: {"case": pick(TRANSDUCER, p)})
+@with_edge_cases(lambda p: {"case": pick(TRANSDUCER, p)})
 def test_rnn_transducer_any_sizes(solution, case):
     """The outputs are right for any sizes, including 1.
 
@@ -238,6 +275,7 @@ def test_rnn_transducer_is_causal(solution, case, steps):
 
 test_rnn_transducer_rules = rnn_transducer.rules(
     calls(st.one_of(cases(TRANSDUCER), cases(TRANSDUCER + " h"))),
+    examples=special_calls(TRANSDUCER + " h"),
     oracle=library_transducer,
     scale=drift,
 )
@@ -266,7 +304,7 @@ def test_rnn_acceptor_basic(solution, case):
 
 @rnn_acceptor.property
 @given(case=cases(ACCEPTOR), blanks=st.booleans())
-@with_axes_of_one(lambda p: {"case": pick(ACCEPTOR, p), "blanks": False})
+@with_edge_cases(lambda p: {"case": pick(ACCEPTOR, p), "blanks": False})
 def test_rnn_acceptor_any_lengths(solution, case, blanks):
     """Each sequence stops at its own length, for any sizes. A step of zeros is still a step.
 
@@ -310,7 +348,9 @@ def test_rnn_acceptor_long_sequences(solution, case):
     assert_close(solution.rnn_acceptor(*case), oracle(library_acceptor, *case))
 
 
-test_rnn_acceptor_rules = rnn_acceptor.rules(calls(cases(ACCEPTOR)), scale=drift)
+test_rnn_acceptor_rules = rnn_acceptor.rules(
+    calls(cases(ACCEPTOR)), examples=special_calls(ACCEPTOR), scale=drift
+)
 
 rnn_backward = Exercise("rnn_backward", points=4, forbidden=AUTOGRAD)
 BACKWARD = "h xs W V b"
@@ -334,7 +374,7 @@ def test_rnn_backward_basic(solution, case):
 
 @rnn_backward.property
 @given(case=cases(BACKWARD))
-@with_axes_of_one(lambda p: {"case": pick(BACKWARD, p)})
+@with_edge_cases(lambda p: {"case": pick(BACKWARD, p)})
 def test_rnn_backward_any_sizes(solution, case):
     """The gradients agree with autograd for any sizes, including 1.
 
@@ -364,7 +404,7 @@ def test_rnn_backward_vanishes_and_explodes(solution, case, gain):
     Hint: Neither clip a large gradient nor drop a small one.
     """
     grad_h, xs, _, V, b = case
-    B, H, T = *grad_h.shape, 20
+    B, H, T = *grad_h.shape, 100
     W = torch.eye(H, dtype=xs.dtype)
     dxs = solution.rnn_backward(grad_h, xs.new_zeros(B, T, H), W, gain * V, 0 * b)[0]
     assert_shape(dxs, (B, T, H), what="dxs")
@@ -419,7 +459,8 @@ def test_lstm_cell_basic(solution, case):
 
 @lstm_cell.property
 @given(case=cases(LSTM_CELL, gates=4), fullness=st.sampled_from([1, 1, 100]))
-@with_axes_of_one(lambda p: {"case": pick(LSTM_CELL, p), "fullness": 100}, gates=4)
+@with_edge_cases(lambda p: {"case": pick(LSTM_CELL, p), "fullness": 100}, gates=4)
+@example(case=pick(LSTM_CELL, special_problems(4)[2]), fullness=1e10)
 def test_lstm_cell_any_sizes(solution, case, fullness):
     """It agrees with nn.LSTMCell for any sizes, including 1, and for a cell that holds much.
 
@@ -474,7 +515,10 @@ def test_lstm_cell_sums_a_bag_of_words(solution, case):
 
 
 test_lstm_cell_rules = lstm_cell.rules(
-    calls(cases(LSTM_CELL, gates=4)), oracle=library_lstm_cell, scale=drift
+    calls(cases(LSTM_CELL, gates=4)),
+    examples=special_calls(LSTM_CELL, 4),
+    oracle=library_lstm_cell,
+    scale=drift,
 )
 
 lstm = Exercise("lstm", points=2, forbidden=LSTMS)
@@ -499,7 +543,7 @@ def test_lstm_basic(solution, case):
 
 @lstm.property
 @given(case=cases(LSTM, gates=4))
-@with_axes_of_one(lambda p: {"case": pick(LSTM, p)}, gates=4)
+@with_edge_cases(lambda p: {"case": pick(LSTM, p)}, gates=4)
 def test_lstm_any_sizes(solution, case):
     """It agrees with nn.LSTM for any sizes, including 1.
 
@@ -541,7 +585,23 @@ def test_lstm_keeps_the_gradient(solution, case):
     assert_close(slopes, expected, scale=1e7, what="gradient for float argument")
 
 
-test_lstm_rules = lstm.rules(calls(st.one_of(cases(LSTM, gates=4), started())), scale=drift)
+@lstm.property
+@settings(max_examples=4)
+@given(case=started())
+def test_lstm_one_tensor_for_both_states(solution, case):
+    """One tensor may be given as both h and c.
+
+    Hint: Each step makes a new h and a new c, and writes into neither of the old.
+    """
+    case = [*case[:4], (case[4][0], case[4][0].clone())]
+    assert_close(sharing(solution.lstm, *case), oracle(library_lstm, *case), scale=DRIFT)
+
+
+test_lstm_rules = lstm.rules(
+    calls(st.one_of(cases(LSTM, gates=4), started())),
+    examples=[call(*pick(LSTM, p), (p["h"], p["c"])) for p in special_problems(4)],
+    scale=drift,
+)
 
 
 @st.composite
@@ -558,6 +618,9 @@ def sentences(draw, **options):
 def as_batch(p):
     weights = {name: p[name] for name in ("E", "W", "V", "b", "U", "b_y")}
     return {"batch": (weights, p["ids"], p["lengths"]), "training": False}
+
+
+SPECIAL_BATCHES = [as_batch(p)["batch"] for p in special_problems(4)]
 
 
 def loaded(name, weights):
@@ -591,7 +654,7 @@ def test_RecurrentTagger_basic(solution, batch):
 @RecurrentTagger.property
 @settings(max_examples=20)
 @given(batch=sentences(), training=st.booleans())
-@with_axes_of_one(as_batch, gates=4)
+@with_edge_cases(as_batch, gates=4)
 def test_RecurrentTagger_any_batch(solution, batch, training):
     """The logits are right for any sizes, including 1, and in either mode.
 
@@ -605,6 +668,8 @@ def test_RecurrentTagger_any_batch(solution, batch, training):
 @RecurrentTagger.property
 @settings(max_examples=25)
 @given(batch=sentences(), shift=st.sampled_from([0, 0, -1000, 1000]))
+@example(batch=SPECIAL_BATCHES[0], shift=-1000)
+@example(batch=SPECIAL_BATCHES[0], shift=1000)
 def test_RecurrentTagger_is_normalised(solution, batch, shift):
     """`probabilities` gives each step a distribution over the tags, also for large logits.
 
@@ -652,6 +717,7 @@ test_RecurrentTagger_rules = RecurrentTagger.rules(
         sentences(),
         st.sampled_from(["forward", "probabilities"]),
     ),
+    examples=[call(tagger(weights), ids) for weights, ids, _ in SPECIAL_BATCHES],
     scale=drift,
 )
 
@@ -680,7 +746,7 @@ def test_RecurrentClassifier_basic(solution, batch):
 @RecurrentClassifier.property
 @settings(max_examples=40)
 @given(batch=sentences(), training=st.booleans())
-@with_axes_of_one(as_batch, gates=4)
+@with_edge_cases(as_batch, gates=4)
 def test_RecurrentClassifier_any_batch(solution, batch, training):
     """Each sentence is judged after its own last word, for any sizes and in either mode.
 
@@ -739,5 +805,7 @@ def test_RecurrentClassifier_remembers(solution, seed):
 
 
 test_RecurrentClassifier_rules = RecurrentClassifier.rules(
-    sentences().map(lambda batch: call(classifier(batch[0]), *batch[1:])), scale=drift
+    sentences().map(lambda batch: call(classifier(batch[0]), *batch[1:])),
+    examples=[call(classifier(weights), *rest) for weights, *rest in SPECIAL_BATCHES],
+    scale=drift,
 )

@@ -23,18 +23,28 @@ from nnspec.testing import (
     sizes,
 )
 
+from .observers.recurrent import sharing
 from .test_attention import (
+    ONE_TOKEN,
+    SOME_ALLOWED,
+    assert_forgets,
+    assert_forgets_sentences,
     assert_greedy,
     assert_ignores_padding,
     assert_learns,
     assert_normalised,
+    assert_takes_the_highest,
+    blank,
     decoding_cases,
+    each_zeroed,
+    fixed,
     greedy_rules_of,
     part,
     permutation,
     random_mask,
     rules_of,
     sentences,
+    with_cases,
 )
 
 positional_encoding = Exercise("positional_encoding", points=2)
@@ -74,6 +84,7 @@ def test_positional_encoding_worked_tables(solution, length, dim):
 @given(dim=even_dims)
 @example(dim=6)
 @example(dim=512)
+@example(dim=4100)
 def test_positional_encoding_frequencies(solution, dim):
     """From pair to pair, the angle at position 1 falls by a constant factor, from 1 towards 1e-4.
 
@@ -137,6 +148,11 @@ def rows(draw):
     return x, randn(D, dtype=dtype), randn(D, dtype=dtype)
 
 
+def fixed_rows(scale=1, B=3, D=4):
+    x, gain, bias = fixed((B, D), (D,), (D,))
+    return scale * x, gain, bias
+
+
 @layer_norm.basic
 @given(gain=st.integers(1, 3), bias=st.integers(-2, 2))
 def test_layer_norm_basic(solution, gain, bias):
@@ -152,6 +168,7 @@ def test_layer_norm_basic(solution, gain, bias):
 @layer_norm.property
 @given(case=rows())
 @example(case=(torch.tensor([[3.0], [-1.0]]).double(), *torch.tensor([[2.0], [5.0]]).double()))
+@with_cases(fixed_rows(1e12), fixed_rows(B=4), fixed_rows(D=1100), *each_zeroed(fixed_rows()))
 def test_layer_norm_any_shape(solution, case):
     """Any number of leading axes and any magnitude agrees with F.layer_norm.
 
@@ -163,6 +180,8 @@ def test_layer_norm_any_shape(solution, case):
 @layer_norm.property
 @settings(max_examples=20)
 @given(case=rows(), eps=st.sampled_from([1.0, 1e-2, 1e-8]))
+@example(case=fixed_rows(1e-10), eps=1e-20)
+@example(case=fixed_rows(), eps=100.0)
 def test_layer_norm_eps(solution, case, eps):
     """The given eps is added to the variance.
 
@@ -195,7 +214,10 @@ def test_layer_norm_constant_rows(solution, case):
 
 test_layer_norm_rules = layer_norm.rules(
     rows().map(lambda case: call(*case)),
-    examples=[call(*(torch.ones(shape, dtype=torch.float64) for shape in [(2, 4), (4,), (4,)]))],
+    examples=[
+        call(*(torch.ones(shape, dtype=torch.float64) for shape in [(2, 4), (4,), (4,)])),
+        *(call(*case) for case in each_zeroed(fixed_rows())),
+    ],
     oracle=library_norm,
     scale=lambda *arguments: 3000,
 )
@@ -220,6 +242,11 @@ def networks(draw, lead=None, easy=False):
     return x, *(randn(*shape, **look) for shape in [(D, H), (H,), (H, D), (D,)])
 
 
+def fixed_network(B, D, H, scale=1):
+    x, *weights = fixed((B, D), (D, H), (H,), (H, D), (D,))
+    return scale * x, *weights
+
+
 @feed_forward.basic
 @given(case=networks(lead=(4,), easy=True))
 def test_feed_forward_basic(solution, case):
@@ -232,6 +259,13 @@ def test_feed_forward_basic(solution, case):
 
 @feed_forward.property
 @given(case=networks())
+@with_cases(
+    fixed_network(1, 1, 1),
+    fixed_network(3, 3, 3),
+    fixed_network(600, 2, 3),
+    fixed_network(2, 3, 600),
+    fixed_network(2, 3, 4, scale=1e12),
+)
 def test_feed_forward_any_shape(solution, case):
     """It is right for any sizes, and any number of leading axes.
 
@@ -254,7 +288,9 @@ def test_feed_forward_each_position_alone(solution, case, t):
 
 
 test_feed_forward_rules = feed_forward.rules(
-    networks().map(lambda case: call(*case)), scale=lambda *arguments: 100
+    networks().map(lambda case: call(*case)),
+    examples=[call(*case) for case in each_zeroed(fixed_network(2, 3, 4))],
+    scale=lambda *arguments: 100,
 )
 
 LIBRARY_LAYERS = (
@@ -303,17 +339,46 @@ def library_decoder_layer(model, y, memory, mask=None):
 
 
 @st.composite
-def layers(draw, name, masked=False, shape=None):
+def layers(draw, name, masked=False, shape=None, dtype=None):
     """A layer with known weights, and its inputs. `shape` is (B, T, N)."""
     dim, heads = draw(st.sampled_from([(6, 2), (6, 3), (5, 1), (8, 4)]))
     B, T, N = shape or draw(sizes(3, 1, 5))
     B, T, N = (heads,) * 3 if not shape and draw(st.integers(0, 4)) == 4 else (B, T, N)
-    hidden, dtype = draw(st.sampled_from([7, 3, dim])), draw(float_dtypes())
+    hidden, dtype = draw(st.sampled_from([7, 3, dim])), dtype or draw(float_dtypes())
     model = build(name, dim, heads, hidden).load(layer_weights(name, dim, hidden, dtype))
     lengths = (T, N) if name == "DecoderLayer" else (N,)
     inputs = [randn(B, length, dim, dtype=dtype) for length in lengths]
     model = model.train(draw(st.booleans()))
     return (model, *inputs, random_mask(B, N)) if masked else (model, *inputs)
+
+
+def loud(model, attention):
+    """The layer, with the first head of that attention scoring each key 9,900 times its entry 0."""
+    dim, heads, _ = model.args
+    W, b = (model.state[f"{attention}.in_proj_{kind}"].clone() for kind in ("weight", "bias"))
+    W[: 2 * dim], b[: 2 * dim] = 0, 0
+    W[dim, 0], b[0] = 1, 9900 * (dim // heads) ** 0.5
+    changed = {f"{attention}.in_proj_weight": W, f"{attention}.in_proj_bias": b}
+    return model.load(model.state | changed)
+
+
+def with_entry_0(x, values):
+    x = x.clone()
+    x[..., 0] = values
+    return x
+
+
+def unusual(x):
+    """Sequences like x: with a position of zeros, with one repeated, very short and very long."""
+    gap = x.clone()
+    gap[:, 1] = 0
+    long = fixed((1, 300, x.shape[2]))[0]
+    return [gap, x[:, [0, 0, 1]], x[:1, :1].clone(), long]
+
+
+def new_layer(name, count):
+    """A call of a layer as `__init__` leaves it, with biases of 0 and gains of 1."""
+    return call(build(name, 4, 2, 5).to(torch.float64), *fixed(*[(2, 3, 4)] * count), SOME_ALLOWED)
 
 
 def assert_size(cls, count):
@@ -384,6 +449,33 @@ def test_EncoderLayer_ignores_order(solution, case):
 
 
 @EncoderLayer.property
+@settings(max_examples=2)
+@given(case=layers("EncoderLayer", shape=(2, 3, 3), dtype=torch.float64))
+def test_EncoderLayer_large_scores(solution, case):
+    """The mask holds where masked positions score nearly 1e4, and the others nearly -1e4.
+
+    Hint: A masked score must end up far below -1e4. nn.MultiheadAttention takes boolean masks.
+    """
+    model, x = loud(case[0], "self_attn"), with_entry_0(case[1], 1 - 2 * SOME_ALLOWED.int())
+    expected = oracle(library_encoder_layer, model, x, SOME_ALLOWED)
+    assert_close(model(x, SOME_ALLOWED), expected, rough=True)
+
+
+@EncoderLayer.property
+@settings(max_examples=1)
+@given(case=layers("EncoderLayer", shape=(2, 3, 3), dtype=torch.float64))
+def test_EncoderLayer_unusual_inputs(solution, case):
+    """Zeros, repeats and sequences of any length are read like others, also after another call.
+
+    Hint: Only this call's `mask` says what is hidden.
+    """
+    model, x = case
+    for each in unusual(x):
+        assert_close(model(each), oracle(library_encoder_layer, model, each), scale=100)
+    assert_forgets(model, (-x, SOME_ALLOWED), (x,))
+
+
+@EncoderLayer.property
 def test_EncoderLayer_of_the_paper(solution):
     """At width 512, with 8 heads and 2,048 hidden units, it has 3,152,384 parameters.
 
@@ -393,7 +485,10 @@ def test_EncoderLayer_of_the_paper(solution):
 
 
 test_EncoderLayer_rules = rules_of(
-    EncoderLayer, st.one_of(layers("EncoderLayer", masked=True), layers("EncoderLayer")), 12
+    EncoderLayer,
+    st.one_of(layers("EncoderLayer", masked=True), layers("EncoderLayer")),
+    12,
+    [new_layer("EncoderLayer", 1)],
 )
 
 DecoderLayer = Exercise(
@@ -463,6 +558,36 @@ def test_DecoderLayer_is_causal(solution, case, t):
 
 
 @DecoderLayer.property
+@settings(max_examples=2)
+@given(case=layers("DecoderLayer", shape=(2, 2, 3), dtype=torch.float64))
+def test_DecoderLayer_large_scores(solution, case):
+    """Both masks hold where hidden positions score nearly 1e4, and the others nearly -1e4.
+
+    Hint: A masked score must end up far below -1e4. nn.MultiheadAttention takes boolean masks.
+    """
+    model, y, memory = case
+    model = loud(loud(model, "self_attn"), "cross_attn")
+    y = with_entry_0(y, torch.tensor([-1, 1]))
+    inputs = y, with_entry_0(memory, 1 - 2 * SOME_ALLOWED.int()), SOME_ALLOWED
+    assert_close(model(*inputs), oracle(library_decoder_layer, model, *inputs), rough=True)
+
+
+@DecoderLayer.property
+@settings(max_examples=1)
+@given(case=layers("DecoderLayer", shape=(2, 3, 3), dtype=torch.float64))
+def test_DecoderLayer_unusual_inputs(solution, case):
+    """Zeros, repeats, any length and y as its own memory are fine, also after another call.
+
+    Hint: Only this call's `mask` says which positions of the memory are hidden.
+    """
+    model, y, memory = case
+    for inputs in zip(unusual(y), unusual(memory), strict=True):
+        assert_close(model(*inputs), oracle(library_decoder_layer, model, *inputs), scale=100)
+    assert_close(sharing(model, y, y), oracle(library_decoder_layer, model, y, y), scale=100)
+    assert_forgets(model, (y[:, :1], -memory, SOME_ALLOWED), (y, memory))
+
+
+@DecoderLayer.property
 def test_DecoderLayer_of_the_paper(solution):
     """At width 512, with 8 heads and 2,048 hidden units, it has 4,204,032 parameters.
 
@@ -472,7 +597,10 @@ def test_DecoderLayer_of_the_paper(solution):
 
 
 test_DecoderLayer_rules = rules_of(
-    DecoderLayer, st.one_of(layers("DecoderLayer", masked=True), layers("DecoderLayer")), 12
+    DecoderLayer,
+    st.one_of(layers("DecoderLayer", masked=True), layers("DecoderLayer")),
+    12,
+    [new_layer("DecoderLayer", 2)],
 )
 
 Transformer = Exercise(
@@ -614,6 +742,29 @@ def test_Transformer_order_comes_from_positions(solution, case):
     assert_close(after, before, rough=True, what="logits after reordering")
 
 
+@Transformer.property
+@settings(max_examples=1)
+@given(case=translations(depths=(1,), dtype=torch.float64, shape=(1, 530, 530)))
+def test_Transformer_long_sentences(solution, case):
+    """A long source and a long target are read to their ends.
+
+    Hint: There is no greatest length, for the positions either.
+    """
+    model, *inputs = case
+    assert_close(model(*inputs), oracle(library_logits, *case), scale=2000, rough=True)
+
+
+@Transformer.property
+@settings(max_examples=1)
+@given(case=translations(depths=(1,), dtype=torch.float64, shape=(2, 4, 3)))
+def test_Transformer_used_again(solution, case):
+    """A model that has read other sentences gives the same logits as a new one.
+
+    Hint: Keep neither the memory, a mask nor the positions between calls.
+    """
+    assert_forgets_sentences(*case)
+
+
 decodings = decoding_cases(translations(depths=(1,), dtype=torch.float64, shape=(3, 6, 1)))
 
 
@@ -642,6 +793,61 @@ def test_Transformer_greedy_one_step(solution, case):
 
 @Transformer.property
 @settings(max_examples=1)
+@given(case=translations(depths=(1,), dtype=torch.float64, shape=(2, 2, 1)))
+def test_Transformer_greedy_any_logits(solution, case):
+    """The highest logit wins, whether the logits are huge or close, and however often it has won.
+
+    Hint: Compare the logits themselves. A sigmoid or a tanh makes large ones equal.
+    """
+    assert_takes_the_highest(*case)
+
+
+def averaging(model, attention=None):
+    """Weights under which the layers only normalise, but for one attention that takes a mean."""
+    weights, eye = blank(model), torch.eye(8, dtype=torch.float64)
+    for key, W in weights.items():
+        if ".norm" in key and key.endswith("weight"):
+            W.fill_(1)
+    if attention:
+        weights[f"decoder.0.{attention}.in_proj_weight"][16:] = eye
+        weights[f"decoder.0.{attention}.out_proj.weight"] = 100 * eye
+    return weights
+
+
+@Transformer.property
+@settings(max_examples=1)
+@given(case=translations(depths=(1,), dtype=torch.float64, shape=(2, 3, 1)))
+def test_Transformer_greedy_worked_models(solution, case):
+    """Models that name their position, avoid all earlier choices or copy the source do just that.
+
+    Hint: The decoder needs all choices so far, at their positions, and the source's mask.
+    """
+    model, source, lengths, _ = case
+    (source_size, size), start = model.args[:2], model.kwargs["start"]
+    eye = torch.eye(8, dtype=torch.float64)
+
+    def check(weights, source, lengths, expected, what):
+        tokens = model.load(weights).method("greedy")(source, lengths, len(expected))
+        assert_equal(tokens, torch.tensor([expected] * 2), what=f"tokens of the model that {what}")
+
+    weights = averaging(model)
+    weights["output.weight"] = F.layer_norm(worked_positions(size, 8), (8,))
+    check(weights, source, lengths, list(range(size)), "names its position")
+
+    weights = averaging(model, "self_attn")
+    weights["target_embedding.weight"], weights["output.weight"] = 1e3 * eye[:size], -eye[:size]
+    weights["output.bias"] -= 0.1 * torch.arange(size)
+    check(weights, source, lengths, [i for i in range(size) if i != start], "takes unused ids")
+
+    weights = averaging(model, "cross_attn")
+    weights["source_embedding.weight"] = 1e3 * eye[:source_size]
+    weights["output.weight"] = eye[:size]
+    source, lengths = torch.tensor([[1, 2, 2], [1, 1, 1]]), torch.tensor([1, 3])
+    check(weights, source, lengths, [1, 1], "copies the commonest source token")
+
+
+@Transformer.property
+@settings(max_examples=1)
 @given(seed=seeds())
 def test_Transformer_learns_to_copy(solution, seed):
     """It learns to copy short sentences.
@@ -652,7 +858,12 @@ def test_Transformer_learns_to_copy(solution, seed):
     assert_learns(model, torch.clone, 0.01)
 
 
-test_Transformer_rules = rules_of(Transformer, translations(depths=(1,), shape=(2, 3, 4)), 4)
+test_Transformer_rules = rules_of(
+    Transformer,
+    translations(depths=(1,), shape=(2, 3, 4)),
+    4,
+    [call(build("Transformer", 1, 1, 4, 4, 1, 1), *ONE_TOKEN)],
+)
 test_Transformer_greedy_rules = greedy_rules_of(
     Transformer, translations(depths=(1,), dtype=torch.float64, shape=(2, 4, 1)), 1
 )

@@ -117,7 +117,8 @@ def pca_project(E: Tensor, dims: int = 2) -> Tensor:
     product with component j. Nothing is rescaled. Either sign of a column is right.
 
     E: (V, d). 1 ≤ dims ≤ min(V − 1, d), and that many leading eigenvalues are distinct and not 0.
-    The result is (V, dims). No gradient is needed.
+    The mean row's length is at most 10 times the standard deviation along the first component, or
+    1,000 times in float64. The result is (V, dims). No gradient is needed.
 
     Off limits: torch.pca_lowrank. `svd` and `eigh` are fine.
 
@@ -136,6 +137,9 @@ def vector_quantize(z: Tensor, codebook: Tensor) -> tuple[Tensor, Tensor]:
     z: (..., d). codebook: (K, d). Nearest is by Euclidean distance, and of rows that tie exactly
     the first wins. `indices` is (...), int64, and `vectors` is (..., d): the rows that were chosen.
     The gradient of `vectors` reaches those rows of the codebook, and none of it reaches z.
+
+    The vectors and codes may have any scale from 1e-13 to 1e13, but are not bunched together far
+    from the origin. So ‖z‖² − 2 z·c + ‖c‖² is accurate enough for a squared distance.
 
     Off limits: scipy.cluster.vq.
 
