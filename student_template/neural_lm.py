@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+NONLINEARITIES: dict[str, Callable[[Tensor], Tensor]] = {
     "sigmoid": torch.sigmoid,
     "tanh": torch.tanh,
     "relu": torch.relu,
@@ -43,7 +43,7 @@ class NeuralLM(nn.Module):
         self, vocab_size: int, k: int, d: int, d1: int, d2: int, activation: str = "tanh"
     ) -> None:
         super().__init__()
-        self.g = ACTIVATIONS[activation]
+        self.g = NONLINEARITIES[activation]
         self.E = nn.Parameter(torch.randn(vocab_size, d))
         self.W1, self.b1 = new_matrix(k * d, d1), nn.Parameter(torch.zeros(d1))
         self.W2, self.b2 = new_matrix(d1, d2), nn.Parameter(torch.zeros(d2))

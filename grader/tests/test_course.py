@@ -11,7 +11,9 @@ from nnspec.authoring.refresh import generated
 from nnspec.authoring.template import blank, spans, stubs
 from nnspec.errors import AuthoringError
 from nnspec.intake.assignment import Assignment
+from nnspec.intake.work import written
 from nnspec.sandbox.protocol import Work
+from nnspec.sandbox.statements import split
 from nnspec.testing.local import Bench
 
 
@@ -37,6 +39,24 @@ def test_each_docstring_has_an_example_and_says_what_is_off_limits(course):
         assert ">>>" in text and "Off limits:" in text, name
         assert ("Off limits: nothing" in text) == (not exercise.forbidden), name
         assert all(prop.hint for prop in course.properties[name]), name
+
+
+def test_every_stub_is_told_from_every_solution(course):
+    for file, stub in stubs(REFERENCE).items():
+        exercises = course.select([file])
+        assert [name for name in exercises if name in written(stub)] == []
+        assert [name for name in exercises if name not in written(REFERENCE[file])] == []
+
+
+def test_no_two_files_share_a_name_since_the_notebook_has_one_namespace():
+    meanings = {}
+    for source in REFERENCE.values():
+        for statement in split(source, "file"):
+            for name in statement.names:
+                line = source.split("\n")[statement.line - 1]
+                is_import = line.startswith(("import ", "from "))
+                assert is_import or name not in meanings, name
+                meanings[name] = line
 
 
 def test_the_blank_template_scores_nothing_in_the_grader(graded, course, plan_for):

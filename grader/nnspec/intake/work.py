@@ -7,15 +7,24 @@ from nnspec.errors import Unreadable
 from nnspec.sandbox.protocol import Work
 
 _DEFINITION = re.compile(r"^(?:def[ \t]+|class[ \t]+|(?=\w+[ \t]*=))(\w+)", re.MULTILINE)
-_STUB = re.compile(r'''(?:"""|^[ \t]*def .*:)\n[ \t]+raise NotImplementedError$''', re.MULTILINE)
-"""A body that starts with the raise. One that ends with it, for a case unforeseen, is written."""
+_DOCSTRING = re.compile(r'''""".*?"""''', re.DOTALL)
+
+
+def _is_stub(definition: str) -> bool:
+    """Whether it, or a method of it, has the stub's raise and returns nothing."""
+    functions = _DOCSTRING.sub("", definition).split("\n    def ")
+    return any(
+        re.search(r" raise NotImplementedError$", code, re.MULTILINE)
+        and not re.search(r"\breturn\b", code)
+        for code in functions
+    )
 
 
 def written(source: str) -> dict[str, str]:
     """The text of each top-level definition that is not a stub. Nothing is parsed or run."""
     _, *parts = _DEFINITION.split(source)
     last = dict(zip(parts[::2], parts[1::2], strict=True))
-    return {name: text for name, text in last.items() if not _STUB.search(f"def {text}")}
+    return {name: text for name, text in last.items() if not _is_stub(text)}
 
 
 def arrange(sources: dict[str, str], homes: Mapping[str, str], wanted: Collection[str]) -> Work:
