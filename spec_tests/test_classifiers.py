@@ -293,6 +293,8 @@ def test_predict_class_basic(solution, scores):
 @example(scores=torch.tensor([[1.0], [2.0]]), shift=0)
 @example(scores=narrow_wins(torch.float32), shift=0)
 @example(scores=narrow_wins(torch.float64), shift=0)
+@example(scores=F.pad(narrow_wins(torch.float32), (1, 0), value=-1e4), shift=0)
+@example(scores=F.pad(narrow_wins(torch.float64), (0, 1), value=-1e4), shift=0)
 @example(scores=torch.arange(1100.0)[None], shift=-9000)
 def test_predict_class_any_scores(solution, scores, shift):
     """It is right for any leading axes, or none, and for scores of any size and any gap.

@@ -301,7 +301,7 @@ def test_ngram_distribution_mle_and_default(solution, options, expected):
 
 
 @ngram_distribution.property
-@pytest.mark.parametrize(("count", "k"), [(1, 1e-9), (10**9, 1.0)])
+@pytest.mark.parametrize(("count", "k"), [(1, 1e-9), (10**9, 1.0), (10, 1e-18), (3, 1e-200)])
 def test_ngram_distribution_tiny_probabilities(solution, count, k):
     """A token that smoothing alone makes possible gets its own tiny probability.
 

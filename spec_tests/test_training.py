@@ -27,7 +27,7 @@ from nnspec.testing import (
     tensors,
 )
 
-from .observers.training import logits, watch_training, with_lists_doubled
+from .observers.training import logits, returns_its_argument, watch_training, with_lists_doubled
 
 
 def some_tensors(count, dtype):
@@ -115,6 +115,17 @@ def test_sgd_step_same_tensor_twice(solution):
     assert_close(result, oracle(library_step, params * 2, grads * 2, 0.5))
 
 
+@sgd_step.property
+@pytest.mark.parametrize(("count", "lr"), [(2, 0.5), (2, 0.0), (0, 0.5)])
+def test_sgd_step_returns_a_new_list(solution, count, lr):
+    """The result is a new list, even when there is nothing to do.
+
+    Hint: The caller may change the result and still want the old parameters.
+    """
+    params = list(waves(2, 3))[:count]
+    assert_equal(returns_its_argument(solution.sgd_step, params, params, lr), False)
+
+
 test_sgd_step_rules = sgd_step.rules(
     st.builds(lambda lists, lr: call(*lists, lr), params_and_grads(), rates), skip=("gradient",)
 )
@@ -178,6 +189,7 @@ def test_clip_gradients_any_lists(solution, grads, max_norm, excess):
 @clip_gradients.property
 @given(grads=tensor_lists, max_norm=max_norms, norm=st.sampled_from([1e7, 1e9]))
 @example(grads=[waves(3), 1e-8 * waves(2)], max_norm=1e-4, norm=1e9)
+@example(grads=[waves(3)], max_norm=0.3, norm=123456789.123)
 def test_clip_gradients_keeps_the_direction(solution, grads, max_norm, norm):
     """An exploding gradient keeps its direction and gets the norm max_norm, to full precision.
 

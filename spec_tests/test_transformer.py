@@ -148,6 +148,11 @@ def rows(draw):
     return x, randn(D, dtype=dtype), randn(D, dtype=dtype)
 
 
+def cancellation(x, usual):
+    """A row of one entry is divided by √eps, and PyTorch's own rounding with it."""
+    return usual if x.shape[-1] > 1 else 1e8
+
+
 def fixed_rows(scale=1, B=3, D=4):
     x, gain, bias = fixed((B, D), (D,), (D,))
     return scale * x, gain, bias
@@ -174,7 +179,8 @@ def test_layer_norm_any_shape(solution, case):
 
     Hint: Only the last axis is normalised, and eps is inside the root.
     """
-    assert_close(solution.layer_norm(*case), oracle(library_norm, *case), scale=100)
+    scale = cancellation(case[0], 100)
+    assert_close(solution.layer_norm(*case), oracle(library_norm, *case), scale=scale)
 
 
 @layer_norm.property
@@ -188,7 +194,9 @@ def test_layer_norm_eps(solution, case, eps):
     Hint: Use the argument, and add it before taking the root.
     """
     result = solution.layer_norm(*case, eps=eps)
-    assert_close(result, oracle(library_norm, *case, eps), scale=100, rough=eps < 1e-5)
+    assert_close(
+        result, oracle(library_norm, *case, eps), scale=cancellation(case[0], 100), rough=eps < 1e-5
+    )
 
 
 @st.composite
@@ -219,7 +227,7 @@ test_layer_norm_rules = layer_norm.rules(
         *(call(*case) for case in each_zeroed(fixed_rows())),
     ],
     oracle=library_norm,
-    scale=lambda *arguments: 3000,
+    scale=lambda x, gain, bias: cancellation(x, 3000),
 )
 
 feed_forward = Exercise("feed_forward")

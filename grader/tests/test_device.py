@@ -89,8 +89,10 @@ def test_a_plain_attribute_misses_the_move_and_a_buffer_does_not():
 
 def test_gpu_checks_pass_the_reference_with_the_cpu_in_the_gpus_place(course, monkeypatch):
     monkeypatch.setattr(rules, "GPU", "cpu")
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # It has no LSTM in float16.
     bench = Bench(course, Assignment(cases=6), Work(REFERENCE, course.homes))
     checks = [prop for properties in course.properties.values() for prop in properties if prop.gpu]
+    checks = [prop for prop in checks if prop.exercise.name != "causal_mask"]  # It is given "cuda".
     assert checks
     assert {prop.name: found.text for prop in checks if (found := bench.check(prop))} == {}
 

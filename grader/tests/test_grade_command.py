@@ -23,7 +23,7 @@ ASSIGNMENT = (
 )
 CLASS = {
     "right": submission(),
-    "partly": submission("return x.clamp(0, 1000)"),
+    "partly": submission("return x.clamp(min=0) if x.numel() < 1000 else x"),
     "looping": submission("while True: pass"),
     "lucky": submission("return x.clamp(min=0) + (torch.rand(()) < 0.01)"),
     "=1+1": "",

@@ -207,7 +207,7 @@ def test_files_that_would_shadow_are_never_run(graded, file):
 
 
 def test_a_timeout_loses_only_the_properties_that_it_reaches(graded):
-    result = graded(submission(f"if x.abs().max() > 1000:\n    {LOOP}\nreturn x.clamp(min=0)"))
+    result = graded(submission(f"if x.numel() > 1000:\n    {LOOP}\nreturn x.clamp(min=0)"))
     relu = result.exercises["relu"]
     assert [p.name for p in relu.properties if p.message] == ["test_relu_any_magnitude"]
     assert (relu.status, relu.score) == ("timeout", 0.75)

@@ -187,5 +187,5 @@ def test_cases_depend_on_the_seed_alone_and_all_differ(course):
     prop = course.properties["conv2d"][1]
     first, again, other = ([case.data for case in Deck(seed, 50).cases(prop)] for seed in (1, 1, 2))
     assert first == again
-    assert len({*first, *other}) == 100
+    assert len({*first} - {*other}) == len({*other} - {*first}) == 50
     assert list(map(len, first)) == sorted(map(len, first))

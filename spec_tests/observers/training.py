@@ -79,3 +79,9 @@ def watch_training(
     else:
         run()
     return seen | {"final": list(model.parameters()), "modes": model.modes, "batches": batches}
+
+
+@observer
+def returns_its_argument(function, *args):
+    result = function(*args)
+    return any(result is argument for argument in args)
