@@ -62,6 +62,7 @@ def grade_class(
         )
         if assignment.gpu:
             _require_gpu(launchers[0], assignment.limits)
+        console.print(f"Preparing the cases of {len(points)} exercises...")
         store = Store(out, course.fingerprint())
         deck = store.open(seed, assignment.cases)
         plan = make_plan(course, assignment, deck, diagnose=True, jobs=jobs)

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 
-from nnspec.judge.process import Ended
+from nnspec.judge.meter import Ended
 from nnspec.judge.session import Session
 from nnspec.sandbox.protocol import Watch
 from nnspec.testing.cases import blaming

@@ -6,7 +6,8 @@ import msgspec
 
 from nnspec.intake.assignment import Limits
 from nnspec.judge.launch import Launcher
-from nnspec.judge.process import Ended, Sandbox, TooSlowOverall
+from nnspec.judge.meter import Ended, TooSlowOverall
+from nnspec.judge.process import Sandbox
 from nnspec.sandbox import faults
 from nnspec.sandbox.loader import MAX_NOTES
 from nnspec.sandbox.protocol import Batch, Load, Note, Replies, Survey, Watch, Work
