@@ -135,10 +135,12 @@ def _source(path: Path) -> str:
     if path.is_symlink() or not path.is_file():
         raise Unreadable(f"{path.name} is a link or a special file, and those are never read.")
     if _is_notebook(path):
-        return notebooks.code_of(path)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise Unreadable(f"{path.name} is larger than {MAX_FILE_BYTES >> 20} MB.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = notebooks.code_of(path)
+    else:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+    if len(text) > MAX_FILE_BYTES:
+        raise Unreadable(f"The code in {path.name} is larger than {MAX_FILE_BYTES >> 20} MB.")
     if "\0" in text:
         raise Unreadable(
             f"{path.name} is not UTF-8 text, so Python cannot run it. Save it as UTF-8."

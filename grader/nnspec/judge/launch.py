@@ -26,7 +26,12 @@ from nnspec.sandbox.protocol import Warmup
 CAN_FORK = sys.platform == "linux"
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
-_PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "SYSTEMROOT", "CUDA_VISIBLE_DEVICES")
+_PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "CUDA_VISIBLE_DEVICES")
+_PYTHON = sys.executable
+if sys.platform == "win32":
+    _PASSED_ON += ("SYSTEMROOT", "PATH")
+    # A virtual environment's python.exe only starts the real one, under another process id.
+    _PYTHON = getattr(sys, "_base_executable", _PYTHON)
 _NUMBER = struct.Struct("<i")
 _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
@@ -88,8 +93,8 @@ def _spawn(
     descriptors = [channel.fileno() for channel in channels]
     path = json.dumps([os.path.abspath(entry) for entry in sys.path if entry])
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _START, path, main, str(folder), *map(str, descriptors)],
-        env=environment,
+        [_PYTHON, "-P", "-c", _START, path, main, str(folder), *map(str, descriptors)],
+        env=environment | {"TORCHINDUCTOR_CACHE_DIR": str(folder)},
         cwd=folder,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
