@@ -50,6 +50,8 @@ def read_mistakes(reference: Path, modules: list[str]) -> list[Mistake]:
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
             for exercise, found in msgspec.convert(table, dict[str, list[Mistake]]).items():
+                if len({mistake.name for mistake in found}) < len(found):
+                    raise AuthoringError(f"{path}: two mistakes of {exercise} have one name.")
                 for mistake in found:
                     mistake.exercise, mistake.file = exercise, f"{module}.py"
                 mistakes += found
